@@ -1,0 +1,269 @@
+//! One run of a hook: its `next`, its pending promises, and its end.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::api::Lineage;
+use super::layer::Listener;
+use super::relay::Waiter;
+use super::{Chain, Delivery, Finish, Id, Invocation, Outcome, Payer, Role, Ticket};
+use crate::Value;
+use crate::failure::{Cause, Failure};
+use crate::hooks::HookId;
+
+/// What a pending promise waits for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Child {
+    /// A later hook of the same plugin.
+    Sibling(Id),
+    /// A relay to the next plugin. It belongs to the layer, and outlives a call that fails.
+    Crossing(Id),
+    /// The head of an event raised through `$`.
+    Api(Id),
+}
+
+impl Child {
+    fn pauses_budget(self) -> bool {
+        !matches!(self, Self::Sibling(_))
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Purpose {
+    Hook,
+    /// A catch that recovers its layer.
+    Recovery {
+        has_called_next: bool,
+    },
+    /// A catch that stands in for its hook, which is active further up.
+    Reentry {
+        beneath: Option<Outcome>,
+    },
+    /// Guest code is not involved, or no longer: the outcome from beneath is the call's own.
+    Passing,
+}
+
+#[derive(Debug)]
+pub(super) struct Call {
+    pub payer: Payer,
+    pub lineage: Rc<Lineage>,
+    pub purpose: Purpose,
+    pub input: Value,
+    waiter: Waiter,
+    waits: Vec<(Ticket, Child)>,
+}
+
+impl Call {
+    pub fn is_reentry(&self) -> bool {
+        matches!(self.purpose, Purpose::Reentry { .. })
+    }
+}
+
+/// Stands for the promise that a passing call does not have.
+const NO_PROMISE: Ticket = Ticket(u64::MAX);
+
+impl Chain {
+    pub(super) fn start_hook(
+        &mut self,
+        id: Id,
+        layer: Id,
+        listener: Listener,
+        input: Value,
+        parent: Option<Rc<Lineage>>,
+        waiter: Waiter,
+    ) {
+        let (role, purpose) = if listener.is_reentry {
+            let failure = Failure::new(Cause::Reentry, "this hook is already running further up");
+            let role = Role::Catch { failure: Arc::new(failure), was_called: false };
+            (role, Purpose::Reentry { beneath: None })
+        } else {
+            (Role::Hook, Purpose::Hook)
+        };
+        let lineage = Lineage { hook: listener.hook, call: id, parent };
+        self.start_call(layer, lineage, (role, purpose), listener.must_match, input, waiter);
+    }
+
+    pub(super) fn start_call(
+        &mut self,
+        layer_id: Id,
+        lineage: Lineage,
+        (role, purpose): (Role, Purpose),
+        must_match: bool,
+        input: Value,
+        waiter: Waiter,
+    ) {
+        let Some(layer) = self.layers.get(&layer_id) else { return };
+        let payer = Payer { layer: layer_id, budget: Arc::clone(&layer.budget) };
+        payer.budget.hold(self.now);
+        let (id, hook) = (lineage.call, lineage.hook);
+        let invocation = Invocation {
+            call: id,
+            hook: hook.index,
+            role,
+            must_match,
+            event: layer.entry.occasion.event,
+            input: input.clone(),
+            origin: layer.entry.occasion.origin(),
+            settles: if let Waiter::Ticket(_, ticket) = waiter { Some(ticket) } else { None },
+            payer: payer.clone(),
+        };
+        let lineage = Rc::new(lineage);
+        self.calls.insert(id, Call { payer, lineage, purpose, input, waiter, waits: Vec::new() });
+        self.deliver(hook.plugin, Delivery::Invoke(invocation));
+    }
+
+    pub(super) fn next(&mut self, id: Id, ticket: Ticket, input: Value) {
+        let Some(call) = self.calls.get(&id) else { return };
+        match call.purpose {
+            Purpose::Recovery { .. } => self.next_of_catch(id, ticket, input),
+            Purpose::Reentry { .. } => self.go_beneath(id, ticket, call.input.clone()),
+            Purpose::Passing => {}
+            Purpose::Hook => match self.check_rewrite(call, &input) {
+                Ok(()) => self.go_beneath(id, ticket, input),
+                Err(failure) => self.resolve(id, ticket, failure.into()),
+            },
+        }
+    }
+
+    pub(super) fn check_rewrite(&self, call: &Call, input: &Value) -> Result<(), Failure> {
+        if input.address() == call.input.address() {
+            return Ok(());
+        }
+        let event = self.layers[&call.payer.layer].entry.occasion.event;
+        let row = &self.profile.catalogue[event];
+        let checked = self.profile.check_input(event, input).and_then(|()| {
+            let changed = row.changed_pin(&call.input, input);
+            changed.map_or(Ok(()), |key| Err(format!("`{key}` is pinned; pass it on unchanged")))
+        });
+        checked.map_err(|why| Failure::threw(format!("next() refused this {}: {why}", row.name)))
+    }
+
+    /// Passes an event to the plugin's next hook that hears it, or else to the next plugin.
+    fn go_beneath(&mut self, id: Id, ticket: Ticket, input: Value) {
+        let (child, call) = (self.new_id(), &self.calls[&id]);
+        let (layer, lineage) = (call.payer.layer, Some(Rc::clone(&call.lineage)));
+        let waiter = Waiter::Ticket(id, ticket);
+        match self.find_sibling(&self.layers[&layer].entry.occasion, &input, call.lineage.hook) {
+            Some(sibling) => {
+                self.wait(id, ticket, Child::Sibling(child));
+                self.start_hook(child, layer, sibling, input, lineage, waiter);
+            }
+            None => {
+                self.wait(id, ticket, Child::Crossing(child));
+                self.cross(layer, child, input, lineage, waiter);
+            }
+        }
+    }
+
+    pub(super) fn wait(&mut self, id: Id, ticket: Ticket, child: Child) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        call.waits.push((ticket, child));
+        if child.pauses_budget() {
+            call.payer.budget.hold(self.now);
+        }
+    }
+
+    pub(super) fn resolve(&mut self, id: Id, ticket: Ticket, outcome: Outcome) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        if let Some(at) = call.waits.iter().position(|(pending, _)| *pending == ticket) {
+            let (_, child) = call.waits.remove(at);
+            if child.pauses_budget() {
+                call.payer.budget.release(self.now);
+            }
+            if let Purpose::Reentry { beneath } = &mut call.purpose {
+                *beneath = Some(outcome.clone());
+            }
+        }
+        if matches!(call.purpose, Purpose::Passing) {
+            return self.end_hook(id, outcome.result);
+        }
+        call.payer.budget.hold(self.now);
+        let (plugin, payer) = (call.lineage.hook.plugin, call.payer.clone());
+        self.deliver(plugin, Delivery::Resolve { ticket, result: outcome.result, payer });
+    }
+
+    pub(super) fn finish(&mut self, id: Id, finish: Finish) {
+        let Some(call) = self.calls.get(&id) else { return };
+        match (&call.purpose, finish) {
+            (Purpose::Recovery { .. }, finish) => self.catch_finished(id, finish),
+            (Purpose::Passing, _) => {}
+            (_, Finish::Missed) | (Purpose::Reentry { .. }, Finish::Returned(Value::Undefined)) => {
+                self.pass(id);
+            }
+            (_, Finish::Returned(answer)) => self.end_hook(id, self.check_answer(call, answer)),
+            (_, Finish::Failed(failure)) => {
+                let place = self.roster.hook(call.lineage.hook).place.as_ref();
+                self.end_hook(id, Err(failure.or_at(place)));
+            }
+        }
+    }
+
+    pub(super) fn check_answer(&self, call: &Call, answer: Value) -> Result<Value, Failure> {
+        let event = self.layers[&call.payer.layer].entry.occasion.event;
+        let Err(why) = self.profile.check_answer(event, &answer) else { return Ok(answer) };
+        let hint = if answer.is_undefined() { "; return next(e) or an answer" } else { "" };
+        let message =
+            format!("invalid answer to {}: {why}{hint}", self.profile.catalogue[event].name);
+        Err(Failure::new(Cause::InvalidAnswer, message)
+            .or_at(self.roster.hook(call.lineage.hook).place.as_ref()))
+    }
+
+    /// Lets the event go on as if this registration were not there, running nothing twice.
+    fn pass(&mut self, id: Id) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        let (input, is_waiting) = (call.input.clone(), !call.waits.is_empty());
+        match std::mem::replace(&mut call.purpose, Purpose::Passing) {
+            Purpose::Reentry { beneath: Some(outcome) } => self.end_hook(id, outcome.result),
+            _ if is_waiting => {}
+            _ => self.go_beneath(id, NO_PROMISE, input),
+        }
+    }
+
+    fn end_hook(&mut self, id: Id, result: Result<Value, Failure>) {
+        let Some(call) = self.remove_call(id, result.is_ok()) else { return };
+        match (call.waiter, result) {
+            (Waiter::Layer(layer), Ok(answer)) => self.answer(layer, answer),
+            (Waiter::Layer(layer), Err(failure)) => self.recover(layer, failure),
+            (waiter, result) => self.tell(waiter, result.into()),
+        }
+    }
+
+    /// Forgets a call and abandons what it waits for. Unless it has answered, its crossings go on,
+    /// since recovery may replay one.
+    pub(super) fn remove_call(&mut self, id: Id, has_answered: bool) -> Option<Call> {
+        let mut call = self.calls.remove(&id)?;
+        for (_, child) in std::mem::take(&mut call.waits) {
+            if child.pauses_budget() {
+                call.payer.budget.release(self.now);
+            }
+            match child {
+                Child::Sibling(sibling) => {
+                    self.stop_call(sibling, has_answered, "the hook above has ended");
+                }
+                Child::Crossing(_) if !has_answered => {}
+                Child::Crossing(relay) | Child::Api(relay) => self.abandon_relay(relay),
+            }
+        }
+        Some(call)
+    }
+
+    pub(super) fn abort_call(&mut self, id: Id, reason: &'static str) {
+        self.stop_call(id, false, reason);
+    }
+
+    fn stop_call(&mut self, id: Id, abandons_crossings: bool, reason: &'static str) {
+        if let Some(call) = self.remove_call(id, abandons_crossings) {
+            self.deliver(call.lineage.hook.plugin, Delivery::Abort { call: id, reason });
+        }
+    }
+
+    /// The registration that a timeout is blamed on: the deepest that this call waits for.
+    pub(super) fn innermost_hook(&self, id: Id) -> Option<HookId> {
+        let call = self.calls.get(&id)?;
+        let inner = call.waits.iter().find_map(|(_, child)| match child {
+            Child::Sibling(sibling) => self.innermost_hook(*sibling),
+            _ => None,
+        });
+        inner.or(Some(call.lineage.hook))
+    }
+}

@@ -1,0 +1,232 @@
+//! What goes into a [`Chain`](super::Chain), and what comes out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::budget::Budget;
+use crate::catalogue::EventId;
+use crate::failure::Failure;
+use crate::{ModIndex, Value};
+
+/// Names a layer, a call or a pending piece of work within one conversation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(pub u64);
+
+/// Names a pending promise within one realm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u64);
+
+/// How a piece of work ended.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The answer or the rejection.
+    pub result: Result<Value, Failure>,
+    /// The last Mod that changed it, or `None` if it is as the end of the chain gave it.
+    pub by: Option<ModIndex>,
+}
+
+impl From<Result<Value, Failure>> for Outcome {
+    fn from(result: Result<Value, Failure>) -> Self {
+        Self { result, by: None }
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Err(failure).into()
+    }
+}
+
+/// The layer that pays for a slice of guest code.
+#[derive(Debug, Clone)]
+pub struct Payer {
+    /// The layer.
+    pub layer: Id,
+    /// Its budget when the message was sent.
+    pub budget: Arc<Budget>,
+}
+
+/// Which function of a registration to run.
+#[derive(Debug, Clone)]
+pub enum Role {
+    /// The hook.
+    Hook,
+    /// Its catch.
+    Catch {
+        /// What a catch reads as `next.error`.
+        failure: Arc<Failure>,
+        /// What it reads as `next.called`.
+        was_called: bool,
+    },
+}
+
+/// An order to run a hook or a catch.
+#[derive(Debug, Clone)]
+pub struct Invocation {
+    /// The name of this run in the Mod's reports.
+    pub call: Id,
+    /// The registration's place among the Mod's hooks.
+    pub hook: usize,
+    /// Which of its functions to run.
+    pub role: Role,
+    /// Whether the matcher has regular expressions that must be tested first.
+    pub must_match: bool,
+    /// The kind of event.
+    pub event: EventId,
+    /// The event.
+    pub input: Value,
+    /// The Mod that raised it, or `None` for the engine.
+    pub origin: Option<ModIndex>,
+    /// The promise of the same realm that this run settles, if there is one.
+    pub settles: Option<Ticket>,
+    /// Who pays.
+    pub payer: Payer,
+}
+
+/// A message to a Mod. Each that has a [`Payer`] must be answered with [`Act::SliceEnded`].
+#[derive(Debug, Clone)]
+pub enum Delivery {
+    /// Run a hook or a catch.
+    Invoke(Invocation),
+    /// Settle the promise of a `next` or a `$` call.
+    Resolve {
+        /// The promise.
+        ticket: Ticket,
+        /// Its value or rejection.
+        result: Result<Value, Failure>,
+        /// Who pays.
+        payer: Payer,
+    },
+    /// Nobody waits for this run any more: abort its signal.
+    Abort {
+        /// The run.
+        call: Id,
+        /// The signal's reason.
+        reason: &'static str,
+    },
+}
+
+/// How a hook or a catch ended.
+#[derive(Debug, Clone)]
+pub enum Finish {
+    /// It returned this, which may still be invalid.
+    Returned(Value),
+    /// It threw, or what it returned cannot leave its realm.
+    Failed(Failure),
+    /// It never ran, because its matcher missed.
+    Missed,
+}
+
+/// Something that guest code did.
+#[derive(Debug, Clone)]
+pub enum Act {
+    /// It called `next`.
+    Next {
+        /// The run whose `next` it was.
+        call: Id,
+        /// The promise that it got.
+        ticket: Ticket,
+        /// The event that it passed.
+        input: Value,
+    },
+    /// It called a method of `$`.
+    Api {
+        /// The run whose `$` it was.
+        call: Id,
+        /// The promise that it got. A notification has none.
+        ticket: Option<Ticket>,
+        /// The method's event.
+        event: EventId,
+        /// Its input.
+        input: Value,
+    },
+    /// It ended a run.
+    Finish {
+        /// The run.
+        call: Id,
+        /// How.
+        finish: Finish,
+    },
+    /// It gave the thread back. This comes after the slice's other acts.
+    SliceEnded {
+        /// As in the delivery that began the slice.
+        payer: Payer,
+        /// How long it ran.
+        spent: Duration,
+        /// Whether it had to be stopped.
+        has_overrun: bool,
+    },
+}
+
+/// An event that has reached the end of its chain, for the host's side to serve.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    /// The kind of event.
+    pub event: EventId,
+    /// The event as the last hook passed it on.
+    pub input: Value,
+    /// The Mod that raised it, or `None` for the engine.
+    pub origin: Option<ModIndex>,
+    /// The Mods that changed it on the way, outermost first.
+    pub rewritten_by: Vec<ModIndex>,
+}
+
+/// What became of a layer that failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Handling {
+    /// One of the Mod's catches answered.
+    Caught,
+    /// The event went on as if the Mod were not there.
+    Skipped,
+    /// The Mod had already called `next`, and that result was used.
+    Kept,
+    /// The Mod is `required`, so the event was refused.
+    Refused,
+}
+
+/// One line of a conversation's transcript.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// A Mod's name, or `host`, `registry`, `scheduler` or `clock`.
+    pub from: String,
+    /// The same.
+    pub to: String,
+    /// The event, answer or order.
+    pub message: String,
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} -> {}: {}", self.from, self.to, self.message)
+    }
+}
+
+/// A message to the host's side.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Report {
+    /// Serve this, and give the result to [`Chain::reply`](super::Chain::reply).
+    Ask(Id, Request),
+    /// Nobody waits for that reply any more.
+    Withdraw(Id),
+    /// Serve this. No reply is needed.
+    Notify(Request),
+    /// A notification was not sent, for this reason.
+    Dropped(ModIndex, EventId, String),
+    /// A Mod's layer failed.
+    Failed(ModIndex, EventId, Failure, Handling),
+    /// A line of the transcript, if one was asked for.
+    Step(Step),
+    /// The conversation is over. This comes exactly once, and last.
+    Settled(Outcome),
+}
+
+/// What a chain wants done.
+#[derive(Debug)]
+pub enum Output {
+    /// Send this to a Mod.
+    Deliver(ModIndex, Delivery),
+    /// Send this to the host's side.
+    Report(Report),
+}

@@ -1,0 +1,200 @@
+//! One root dispatch and all that it causes, as a state machine.
+//!
+//! The work in flight is a tree of three kinds of node:
+//!
+//! - a *relay* is an event on its way to the next plugin that hears it, or to the end of the chain;
+//! - a *layer* is one entry into one plugin, with its budget and its failure record;
+//! - a *call* is one run of a hook or a catch inside a layer.
+//!
+//! Abandoning a node abandons all beneath it, and never starts other work. Feed the machine with
+//! [`Chain::act`], [`Chain::reply`], [`Chain::tick`] and [`Chain::cancel`], and after each drain
+//! [`Chain::poll`].
+
+mod api;
+mod call;
+mod layer;
+mod messages;
+mod recovery;
+mod relay;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use self::api::Occasion;
+use self::call::Call;
+use self::layer::Layer;
+pub use self::messages::*;
+use self::relay::{Relay, Waiter};
+use crate::catalogue::EventId;
+use crate::failure::Failure;
+use crate::hooks::Roster;
+use crate::profile::Profile;
+use crate::{ModIndex, Time, Value};
+
+/// The event that a conversation begins with.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Root {
+    /// The kind of event.
+    pub event: EventId,
+    /// The event.
+    pub input: Value,
+    /// What the end of the chain answers, if the host knows that in advance.
+    pub preset: Option<Value>,
+}
+
+/// The state of one conversation.
+#[derive(Debug)]
+pub struct Chain {
+    profile: Arc<Profile>,
+    roster: Arc<Roster>,
+    is_traced: bool,
+    now: Time,
+    last_id: u64,
+    relays: FxHashMap<Id, Relay>,
+    layers: FxHashMap<Id, Layer>,
+    calls: FxHashMap<Id, Call>,
+    alarms: BTreeSet<(Time, Id)>,
+    chains_raised: usize,
+    /// They go out one at a time, so that no hook can reorder them.
+    notifications: VecDeque<(Occasion, Value)>,
+    notifying: Option<Id>,
+    root: Id,
+    answer: Option<Outcome>,
+    is_settled: bool,
+    outputs: VecDeque<Output>,
+}
+
+impl Chain {
+    /// Raises `root`. With `is_traced`, the outputs include a transcript.
+    pub fn open(
+        profile: Arc<Profile>,
+        roster: Arc<Roster>,
+        root: Root,
+        is_traced: bool,
+        now: Time,
+    ) -> Self {
+        let mut chain = Self {
+            profile,
+            roster,
+            is_traced,
+            now,
+            last_id: 0,
+            relays: FxHashMap::default(),
+            layers: FxHashMap::default(),
+            calls: FxHashMap::default(),
+            alarms: BTreeSet::new(),
+            chains_raised: 1,
+            notifications: VecDeque::new(),
+            notifying: None,
+            root: Id(0),
+            answer: None,
+            is_settled: false,
+            outputs: VecDeque::new(),
+        };
+        let occasion = Occasion::of_engine(chain.root, root.event, root.preset);
+        chain.raise(occasion, root.input, Waiter::Root);
+        chain.drain();
+        chain
+    }
+
+    /// Takes in what a Mod's code did. An act of a run that has ended is ignored.
+    pub fn act(&mut self, act: Act, now: Time) {
+        self.now = now;
+        match act {
+            Act::Next { call, ticket, input } => self.next(call, ticket, input),
+            Act::Api { call, ticket, event, input } => self.api(call, ticket, event, input),
+            Act::Finish { call, finish } => self.finish(call, finish),
+            Act::SliceEnded { payer, spent, has_overrun } => {
+                self.slice_ended(&payer, spent, has_overrun);
+            }
+        }
+        self.drain();
+    }
+
+    /// Takes in the reply to a [`Report::Ask`].
+    pub fn reply(&mut self, ask: Id, result: Result<Value, Failure>, now: Time) {
+        self.now = now;
+        self.complete(ask, result.into());
+        self.drain();
+    }
+
+    /// When [`Self::tick`] is next needed.
+    pub fn deadline(&self) -> Option<Time> {
+        self.alarms.first().map(|(time, _)| *time)
+    }
+
+    /// Times out the layers whose budget has run out.
+    pub fn tick(&mut self, now: Time) {
+        self.now = now;
+        while let Some(&(_, layer)) = self.alarms.first().filter(|(time, _)| *time <= now) {
+            self.alarms.pop_first();
+            self.review_budget(layer);
+        }
+        self.drain();
+    }
+
+    /// Abandons everything. An answer that was only waiting for notifications is still given.
+    pub fn cancel(&mut self, now: Time) {
+        self.now = now;
+        self.notifications.clear();
+        for relay in [Some(self.root), self.notifying.take()].into_iter().flatten() {
+            self.abandon_relay(relay);
+        }
+        self.answer.get_or_insert_with(|| Failure::cancelled().into());
+        self.drain();
+    }
+
+    /// The next thing to do.
+    pub fn poll(&mut self) -> Option<Output> {
+        self.outputs.pop_front()
+    }
+
+    /// Starts queued notifications, and settles once they and the root are done.
+    fn drain(&mut self) {
+        while self.notifying.is_none() {
+            let Some((occasion, input)) = self.notifications.pop_front() else { break };
+            self.notifying = Some(occasion.head);
+            self.raise(occasion, input, Waiter::Notification);
+        }
+        if self.notifying.is_none()
+            && !self.is_settled
+            && let Some(answer) = self.answer.clone()
+        {
+            self.is_settled = true;
+            self.report(Report::Settled(answer));
+        }
+    }
+
+    fn new_id(&mut self) -> Id {
+        self.last_id += 1;
+        Id(self.last_id)
+    }
+
+    fn report(&mut self, report: Report) {
+        self.outputs.push_back(Output::Report(report));
+    }
+
+    fn deliver(&mut self, plugin: ModIndex, delivery: Delivery) {
+        self.outputs.push_back(Output::Deliver(plugin, delivery));
+    }
+
+    fn trace(&mut self, from: Party, to: Party, message: impl FnOnce(&Self) -> String) {
+        if self.is_traced {
+            let name = |party| match party {
+                Party::Mod(plugin) => self.roster.members()[plugin].name.clone(),
+                Party::Actor(name) => name.to_owned(),
+            };
+            let step = Step { from: name(from), to: name(to), message: message(self) };
+            self.report(Report::Step(step));
+        }
+    }
+}
+
+/// One end of a line in the transcript.
+#[derive(Debug, Clone, Copy)]
+enum Party {
+    Mod(ModIndex),
+    Actor(&'static str),
+}

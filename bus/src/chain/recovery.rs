@@ -1,0 +1,164 @@
+//! What happens when a layer fails: catch selection, replay, and the fallback.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::api::{Kinship, Lineage};
+use super::call::{Child, Purpose};
+use super::layer::Record;
+use super::relay::Waiter;
+use super::{Chain, Finish, Handling, Id, Outcome, Report, Role, Ticket};
+use crate::Value;
+use crate::budget::Budget;
+use crate::failure::{Cause, Failure};
+
+#[derive(Debug)]
+pub(super) struct Recovery {
+    failure: Arc<Failure>,
+    /// Whether the plugin had crossed into the next one when it failed.
+    was_called: bool,
+    /// Whether the failure is only a rejection from beneath that the plugin let through.
+    is_passed_on: bool,
+    /// The first registration whose catch has not been tried.
+    untried: usize,
+}
+
+impl Chain {
+    pub(super) fn recover(&mut self, id: Id, failure: Failure) {
+        let Some(layer) = self.layers.get_mut(&id) else { return };
+        let is_passed_on = matches!(
+            &layer.record,
+            Record::Done(Outcome { result: Err(beneath), .. }) if beneath.message == failure.message
+        );
+        let was_called = !matches!(layer.record, Record::Empty);
+        layer.recovery =
+            Some(Recovery { failure: Arc::new(failure), was_called, is_passed_on, untried: 0 });
+        layer.budget = Arc::new(Budget::new(self.profile.limits.catch, self.now));
+        self.try_next_catch(id);
+    }
+
+    /// A catch that times out ends selection, since the catches share one budget.
+    pub(super) fn timed_out(&mut self, id: Id, failure: Failure) {
+        if self.layers[&id].recovery.is_some() {
+            self.fall_back(id)
+        } else {
+            self.recover(id, failure)
+        }
+    }
+
+    fn try_next_catch(&mut self, id: Id) {
+        let call = self.new_id();
+        let layer = &self.layers[&id];
+        let (entry, Some(recovery)) = (&layer.entry, &layer.recovery) else { return };
+        let listeners = self.roster.listeners(entry.occasion.event).iter().copied();
+        let found = listeners
+            .filter(|hook| hook.plugin == layer.plugin && hook.index >= recovery.untried)
+            .filter(|hook| self.roster.hook(*hook).has_catch)
+            .filter(|hook| self.kinship(&entry.occasion, *hook) == Kinship::Stranger)
+            .map(|hook| (hook, self.roster.hook(hook).decide(&entry.input)))
+            .find(|(_, decision)| *decision != Some(false));
+        let Some((hook, decision)) = found else { return self.fall_back(id) };
+        let role =
+            Role::Catch { failure: Arc::clone(&recovery.failure), was_called: recovery.was_called };
+        let lineage = Lineage { hook, call, parent: entry.lineage.clone() };
+        let input = entry.input.clone();
+        if let Some(layer) = self.layers.get_mut(&id) {
+            layer.top = Some(call);
+            layer.recovery.iter_mut().for_each(|recovery| recovery.untried = hook.index + 1);
+        }
+        let purpose = Purpose::Recovery { has_called_next: false };
+        self.start_call(id, lineage, (role, purpose), decision.is_none(), input, Waiter::Layer(id));
+    }
+
+    /// A catch's `next` leaves the plugin once. After that, or after a hook did, it replays.
+    pub(super) fn next_of_catch(&mut self, id: Id, ticket: Ticket, input: Value) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        call.purpose = Purpose::Recovery { has_called_next: true };
+        let call = &self.calls[&id];
+        let (layer, lineage) = (call.payer.layer, Rc::clone(&call.lineage));
+        let waiter = Waiter::Ticket(id, ticket);
+        match self.layers[&layer].record.clone() {
+            Record::Done(outcome) => self.resolve(id, ticket, outcome),
+            Record::Pending(relay) => {
+                self.wait(id, ticket, Child::Crossing(relay));
+                self.join(relay, waiter);
+            }
+            Record::Empty => match self.check_rewrite(call, &input) {
+                Err(failure) => self.resolve(id, ticket, failure.into()),
+                Ok(()) => {
+                    let relay = self.new_id();
+                    self.wait(id, ticket, Child::Crossing(relay));
+                    self.cross(layer, relay, input, Some(lineage), waiter);
+                }
+            },
+        }
+    }
+
+    fn join(&mut self, relay: Id, waiter: Waiter) {
+        if let Some(relay) = self.relays.get_mut(&relay) {
+            relay.waiters.push(waiter);
+        }
+    }
+
+    pub(super) fn catch_finished(&mut self, id: Id, finish: Finish) {
+        let Some(call) = self.remove_call(id, false) else { return };
+        let layer = call.payer.layer;
+        match finish {
+            Finish::Returned(answer) if !answer.is_undefined() => {
+                match self.check_answer(&call, answer) {
+                    Ok(answer) => {
+                        self.report_failure(layer, Handling::Caught);
+                        self.answer(layer, answer);
+                    }
+                    Err(_) => self.fall_back(layer),
+                }
+            }
+            _ if matches!(call.purpose, Purpose::Recovery { has_called_next: true }) => {
+                self.fall_back(layer);
+            }
+            _ => self.try_next_catch(layer),
+        }
+    }
+
+    /// No catch has answered: keeps the recorded result, or goes on without the plugin.
+    fn fall_back(&mut self, id: Id) {
+        let Some(layer) = self.layers.get_mut(&id) else { return };
+        layer.top = None;
+        let (plugin, entry, record) = (layer.plugin, layer.entry.clone(), layer.record.clone());
+        let member = &self.roster.members()[plugin];
+        if let Some(recovery) =
+            layer.recovery.as_ref().filter(|r| member.is_required && !r.is_passed_on)
+        {
+            // The whole event ends, so that no Mod further out can overrule the refusal.
+            let message = format!("the required Mod {} failed: {}", member.name, recovery.failure);
+            self.report_failure(id, Handling::Refused);
+            self.abandon_below(entry.occasion.head);
+            let result = Err(Failure::new(Cause::Refused, message));
+            return self.complete(entry.occasion.head, Outcome { result, by: Some(plugin) });
+        }
+        let handling =
+            if matches!(record, Record::Empty) { Handling::Skipped } else { Handling::Kept };
+        self.report_failure(id, handling);
+        match record {
+            Record::Done(outcome) => self.leave(id, outcome),
+            Record::Pending(relay) => self.join(relay, Waiter::Layer(id)),
+            Record::Empty => {
+                let relay = self.new_id();
+                self.cross(id, relay, entry.input, entry.lineage, Waiter::Layer(id));
+            }
+        }
+    }
+
+    fn report_failure(&mut self, id: Id, handling: Handling) {
+        let layer = &self.layers[&id];
+        if let Some(recovery) = layer.recovery.as_ref().filter(|recovery| !recovery.is_passed_on) {
+            let failure = Failure::clone(&recovery.failure);
+            self.report(Report::Failed(
+                layer.plugin,
+                layer.entry.occasion.event,
+                failure,
+                handling,
+            ));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! An event on its way down to the next plugin or the end of the chain, and its outcome coming back.
+
+use std::rc::Rc;
+
+use super::api::{Lineage, Occasion};
+use super::{Chain, Id, Outcome, Party, Report, Request, Ticket};
+use crate::catalogue::{End, Kind};
+use crate::failure::{Cause, Failure};
+use crate::{ModIndex, Value, record};
+
+/// Who is told of an outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Waiter {
+    Root,
+    Notification,
+    /// A promise of this call.
+    Ticket(Id, Ticket),
+    /// This layer, whose own outcome it becomes.
+    Layer(Id),
+}
+
+/// An event, with what it has picked up on the way down.
+#[derive(Debug, Clone)]
+pub(super) struct Descent {
+    pub occasion: Rc<Occasion>,
+    pub input: Value,
+    pub lineage: Option<Rc<Lineage>>,
+    pub rewritten_by: Vec<ModIndex>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Below {
+    Layer(Id),
+    Ask,
+    Nothing,
+}
+
+#[derive(Debug)]
+pub(super) struct Relay {
+    /// The layer that the event left, or `None` at the head of a chain.
+    owner: Option<Id>,
+    pub waiters: Vec<Waiter>,
+    below: Below,
+    from: Party,
+    to: Party,
+}
+
+impl Chain {
+    /// Starts an event at the head of the chain.
+    pub(super) fn raise(&mut self, occasion: Occasion, input: Value, waiter: Waiter) {
+        let (id, lineage) = (occasion.head, occasion.caller.clone());
+        let descent = Descent { occasion: Rc::new(occasion), input, lineage, rewritten_by: vec![] };
+        self.descend(id, None, descent, waiter);
+    }
+
+    /// Sends an event to the first plugin beneath `above`, a layer and its Mod, that hears it.
+    pub(super) fn descend(
+        &mut self,
+        id: Id,
+        above: Option<(Id, ModIndex)>,
+        descent: Descent,
+        waiter: Waiter,
+    ) {
+        let sender = above.map(|(_, plugin)| plugin).or(descent.occasion.origin());
+        let from = sender.map_or(Party::Actor("host"), Party::Mod);
+        let first_plugin = above.map_or(0, |(_, plugin)| plugin + 1);
+        let listener =
+            self.find_listener(&descent.occasion, &descent.input, first_plugin..usize::MAX, 0);
+        let row = &self.profile.catalogue[descent.occasion.event];
+        let to = match (&listener, &row.end) {
+            (Some(listener), _) => Party::Mod(listener.hook.plugin),
+            (None, End::Registry) => Party::Actor("registry"),
+            (None, End::Scheduler) => Party::Actor("scheduler"),
+            (None, _) => Party::Actor("host"),
+        };
+        self.trace(from, to, |chain| {
+            format!("{} {}", chain.profile.catalogue[descent.occasion.event].name, descent.input)
+        });
+        let mut relay = Relay {
+            owner: above.map(|(layer, _)| layer),
+            waiters: vec![waiter],
+            below: Below::Nothing,
+            from,
+            to,
+        };
+        if let Some(listener) = listener {
+            let layer = self.new_id();
+            relay.below = Below::Layer(layer);
+            self.relays.insert(id, relay);
+            return self.enter(layer, id, descent, listener);
+        }
+        let result = self.reach_end(id, descent);
+        if result.is_none() {
+            relay.below = Below::Ask;
+        }
+        self.relays.insert(id, relay);
+        if let Some(result) = result {
+            self.complete(id, result.into());
+        }
+    }
+
+    /// The answer at the end of the chain, unless the host's side has to give it.
+    fn reach_end(&mut self, id: Id, descent: Descent) -> Option<Result<Value, Failure>> {
+        let Descent { occasion, input, rewritten_by, .. } = descent;
+        let row = &self.profile.catalogue[occasion.event];
+        match (&occasion.preset, &row.end) {
+            (Some(preset), _) => Some(Ok(preset.clone())),
+            (None, End::Echo(fields)) => {
+                Some(Ok(Value::record(fields.iter().map(|key| (&**key, input.get(key).clone())))))
+            }
+            (None, End::Unanswered) => {
+                let command = input.get("command").as_str().map(|name| format!(" for /{name}"));
+                let message =
+                    format!("no hook answered {}{}", row.name, command.unwrap_or_default());
+                Some(Err(Failure::new(Cause::Unanswered, message)))
+            }
+            (None, _) => {
+                let (event, origin) = (occasion.event, occasion.origin());
+                let request = Request { event, input, origin, rewritten_by };
+                let is_void = row.kind == Kind::Notification;
+                self.report(if is_void {
+                    Report::Notify(request)
+                } else {
+                    Report::Ask(id, request)
+                });
+                is_void.then(|| Ok(record! { "value": Value::Undefined }))
+            }
+        }
+    }
+
+    pub(super) fn complete(&mut self, id: Id, outcome: Outcome) {
+        let Some(relay) = self.relays.remove(&id) else { return };
+        self.trace(relay.to, relay.from, |_| match &outcome.result {
+            Ok(answer) => answer.to_string(),
+            Err(failure) => format!("rejects: {}", failure.message),
+        });
+        self.record(relay.owner, id, &outcome);
+        for waiter in relay.waiters {
+            self.tell(waiter, outcome.clone());
+        }
+    }
+
+    pub(super) fn tell(&mut self, waiter: Waiter, outcome: Outcome) {
+        match waiter {
+            Waiter::Root => self.answer = Some(outcome),
+            Waiter::Notification => self.notifying = None,
+            Waiter::Ticket(call, ticket) => self.resolve(call, ticket, outcome),
+            Waiter::Layer(layer) => self.leave(layer, outcome),
+        }
+    }
+
+    /// Stops the work beneath a relay, and tells none of its waiters.
+    pub(super) fn abandon_relay(&mut self, id: Id) {
+        self.abandon_below(id);
+        if let Some(relay) = self.relays.remove(&id) {
+            self.record(relay.owner, id, &Failure::cancelled().into());
+        }
+    }
+
+    pub(super) fn abandon_below(&mut self, id: Id) {
+        let Some(relay) = self.relays.get_mut(&id) else { return };
+        let (from, to) = (relay.from, relay.to);
+        let below = std::mem::replace(&mut relay.below, Below::Nothing);
+        self.trace(from, to, |_| "abandoned".to_owned());
+        match below {
+            Below::Layer(layer) => drop(self.close_layer(layer)),
+            Below::Ask => self.report(Report::Withdraw(id)),
+            Below::Nothing => {}
+        }
+    }
+}

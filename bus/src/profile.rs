@@ -1,0 +1,196 @@
+//! A profile is one value: the events that exist, and the limits that apply.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Value;
+use crate::catalogue::{Catalogue, End, EventId, Kind};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// What Mods may use, and how much of it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The name that messages use.
+    pub name: String,
+    /// The events.
+    pub catalogue: Catalogue,
+    /// The limits.
+    pub limits: Limits,
+    /// The rules on which profiles differ.
+    pub rules: Rules,
+}
+
+impl Profile {
+    /// The specification to the letter, and the least authority that a host can give.
+    pub fn core() -> Self {
+        Self {
+            name: "core".to_owned(),
+            catalogue: Catalogue::core(),
+            limits: Limits::default(),
+            rules: Rules {
+                tool_lane: ToolLane::AllCalls,
+                hears_child_agents: false,
+                root_limit_counts_host_time: true,
+            },
+        }
+    }
+
+    /// Checks an event against its row and the limits.
+    pub fn check_input(&self, event: EventId, input: &Value) -> Result<(), String> {
+        let (row, limits) = (&self.catalogue[event], &self.limits);
+        limits.check_payload(input.weight())?;
+        let text = input.get("text").as_str().filter(|_| row.kind == Kind::Notification);
+        if text.is_some_and(|text| text.encode_utf16().nth(limits.log_length).is_some()) {
+            return Err(format!("its text is longer than {} characters", limits.log_length));
+        }
+        row.input.check(input)
+    }
+
+    /// Checks an answer against its row and the limits.
+    pub fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String> {
+        let row = &self.catalogue[event];
+        // A tool's `text` repeats its `result`. Counting both would halve what a Mod can redact.
+        let repeated =
+            if matches!(row.end, End::Scheduler) { answer.get("text").weight() } else { 0 };
+        self.limits.check_payload(answer.weight().saturating_sub(repeated).max(repeated))?;
+        row.answer.check(answer)
+    }
+}
+
+/// The rules on which profiles differ. A host may change each.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rules {
+    /// Which tool calls of one agent wait for each other.
+    pub tool_lane: ToolLane,
+    /// Whether hooks hear the tool calls of child agents.
+    pub hears_child_agents: bool,
+    /// Whether running a tool and waiting for approval count towards [`Limits::root`].
+    pub root_limit_counts_host_time: bool,
+}
+
+/// Which tool calls of one agent wait for each other. Attempts of one call always do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ToolLane {
+    /// All of them, once any Mod hooks a tool event.
+    AllCalls,
+    /// Those that a hook can hear.
+    HeardCalls,
+    /// None: calls overlap as the host makes them.
+    Overlap,
+}
+
+/// Every limit, with the specification's numbers as defaults. Sizes are in bytes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Limits {
+    /// A plugin's own time in one layer.
+    pub layer: Duration,
+    /// The own time that a layer's catches share, and that of a layer that is re-entered.
+    pub catch: Duration,
+    /// How long guest code may run without returning to the engine.
+    pub slice: Duration,
+    /// One root dispatch.
+    pub root: Duration,
+    /// Starting the worker, compiling, registering and `session.start`, together.
+    pub start_up: Duration,
+    /// All `session.end` work.
+    pub session_end: Duration,
+    /// How long a worker has to acknowledge a cancellation.
+    pub cancel_grace: Duration,
+    /// Mods in a session.
+    pub mods: usize,
+    /// Registered commands in a session.
+    pub commands: usize,
+    /// Registrations of one plugin.
+    pub registrations: usize,
+    /// Event chains of one root dispatch, itself included.
+    pub chains: usize,
+    /// Calls of `next` and `$` that one Mod has pending.
+    pub pending_calls: usize,
+    /// Native attempts of one tool call.
+    pub attempts: usize,
+    /// Attempts of one tool call that are waiting or running.
+    pub outstanding_attempts: usize,
+    /// One event or answer, as JSON.
+    pub payload: usize,
+    /// The UTF-16 characters of one log.
+    pub log_length: usize,
+    /// The heap of one Mod.
+    pub memory: usize,
+    /// The stack of one Mod.
+    pub stack: usize,
+    /// What the compiler reads of one plugin.
+    pub source: SourceLimits,
+}
+
+/// What the compiler reads of one plugin.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SourceLimits {
+    /// The bytes of one file.
+    pub file: usize,
+    /// The files of a module graph.
+    pub files: usize,
+    /// The bytes of a module graph, before and after compiling.
+    pub total: usize,
+}
+
+impl Limits {
+    /// Refuses a value of this weight if it is past [`Self::payload`].
+    pub fn check_payload(&self, weight: usize) -> Result<(), String> {
+        if weight > self.payload {
+            return Err(format!("it is larger than the payload limit of {}", Size(self.payload)));
+        }
+        Ok(())
+    }
+
+    /// The weight past which no value can be valid, so that reading it can stop.
+    pub fn heaviest_value(&self) -> usize {
+        self.payload.saturating_mul(2)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            layer: Duration::from_secs(10),
+            catch: Duration::from_secs(1),
+            slice: Duration::from_secs(10),
+            root: Duration::from_secs(60),
+            start_up: Duration::from_secs(60),
+            session_end: Duration::from_millis(1500),
+            cancel_grace: Duration::from_millis(250),
+            mods: 32,
+            commands: 64,
+            registrations: 128,
+            chains: 4096,
+            pending_calls: 4096,
+            attempts: 64,
+            outstanding_attempts: 32,
+            payload: 256 * KIB,
+            log_length: 10_000,
+            memory: 64 * MIB,
+            stack: MIB,
+            source: SourceLimits { file: 256 * KIB, files: 64, total: MIB },
+        }
+    }
+}
+
+/// A number of bytes, shown as a person would say it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Size(pub usize);
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            bytes if bytes.is_multiple_of(MIB) => write!(f, "{} MiB", bytes / MIB),
+            bytes if bytes.is_multiple_of(KIB) => write!(f, "{} KiB", bytes / KIB),
+            bytes => write!(f, "{bytes} bytes"),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The rules of tool interception.
+
+mod envelope;
+mod ledger;
+mod verdict;
+
+pub use self::envelope::{HOST_FIELDS, arguments_of, event_for};
+pub use self::ledger::{Choice, Fate, Ledger};
+pub use self::verdict::Verdict;
