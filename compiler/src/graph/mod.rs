@@ -1,0 +1,139 @@
+//! The module graph of one Mod: every file that its entries reach, compiled.
+
+mod module;
+mod resolve;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use modrail_bus::failure::Place;
+use modrail_bus::profile::{Profile, Size};
+use serde::{Deserialize, Serialize};
+
+pub use self::module::Module;
+pub(crate) use self::module::{Fault, Translation};
+use crate::error::{LoadError, LoadStage};
+use crate::manifest::Entry;
+use crate::reader::Reader;
+
+/// Where a Mod's code is.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sources {
+    pub(crate) plugin: String,
+    /// Not a `PathBuf`, which can be serialised only if it is UTF-8.
+    pub(crate) root: OsString,
+    pub(crate) entries: Vec<Entry>,
+}
+
+/// A Mod's code, as JavaScript modules.
+#[derive(Debug, Default)]
+pub struct Program {
+    modules: Vec<Module>,
+    by_path: HashMap<String, usize>,
+    entries: Vec<usize>,
+}
+
+impl Program {
+    pub(crate) fn compile(
+        sources: &Sources,
+        profile: &Profile,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<Self, LoadError> {
+        let fail = |why: String| LoadError::new(&sources.plugin, LoadStage::Compile, why);
+        let limits = profile.limits.source;
+        let reader = Reader::open(Path::new(&sources.root), limits.file)
+            .map_err(|error| fail(format!("its folder cannot be opened: {error}")))?;
+        let mut program = Self::default();
+        for Entry { named_by, specifier } in &sources.entries {
+            let found = program.find(&reader, named_by, specifier);
+            let at =
+                found.map_err(|why| fail(format!("{named_by} names {specifier:?}, but {why}")))?;
+            if !program.entries.contains(&at) {
+                program.entries.push(at);
+            }
+        }
+        let (mut at, mut compiled) = (0, 0);
+        while at < program.modules.len() {
+            if is_cancelled() {
+                return Err(fail("compiling was cancelled".to_owned()));
+            }
+            let is_entry = program.entries.contains(&at);
+            let module = &mut program.modules[at];
+            let imports = module
+                .translate(is_entry)
+                .map_err(|fault| fail(fault.message).at(Some(module.place_of(fault.offset))))?;
+            compiled += module.code().len();
+            let importer = module.path().to_owned();
+            for (specifier, offset) in imports {
+                let found = resolve::check_relative(&specifier)
+                    .and_then(|()| program.find(&reader, &importer, &specifier));
+                let place = || Some(program.modules[at].place_of(offset));
+                let target = found.map_err(|why| {
+                    fail(format!("it imports {specifier:?}, but {why}")).at(place())
+                })?;
+                program.modules[at].imports.insert(specifier, target);
+                program.check_size(profile).map_err(fail)?;
+            }
+            if compiled > limits.total {
+                return Err(fail(format!(
+                    "its compiled code is larger than {}",
+                    Size(limits.total)
+                )));
+            }
+            at += 1;
+        }
+        program.check_size(profile).map_err(fail)?;
+        Ok(program)
+    }
+
+    /// Resolves a path from the file `from`, and reads the module if it is new.
+    fn find(&mut self, reader: &Reader, from: &str, specifier: &str) -> Result<usize, String> {
+        let target = resolve::target(from, specifier)?;
+        for path in resolve::candidates(&target, specifier) {
+            if let Some(at) = self.by_path.get(&path) {
+                return Ok(*at);
+            }
+            if let Some(source) = reader.read(&path)? {
+                self.by_path.insert(path.clone(), self.modules.len());
+                self.modules.push(Module::new(path, source));
+                return Ok(self.modules.len() - 1);
+            }
+        }
+        Err(resolve::explain_miss(reader, &target))
+    }
+
+    fn check_size(&self, profile: &Profile) -> Result<(), String> {
+        let limits = profile.limits.source;
+        if self.modules.len() > limits.files {
+            return Err(format!(
+                "it imports more than {} files; bundle some of them",
+                limits.files
+            ));
+        }
+        if self.modules.iter().map(Module::source_length).sum::<usize>() > limits.total {
+            return Err(format!("its sources together are larger than {}", Size(limits.total)));
+        }
+        Ok(())
+    }
+
+    /// The modules that export `register`, in order.
+    pub fn entries(&self) -> impl Iterator<Item = &Module> {
+        self.entries.iter().map(|at| &self.modules[*at])
+    }
+
+    /// The module at a path from the plugin's root.
+    pub fn module(&self, path: &str) -> Option<&Module> {
+        self.by_path.get(path).map(|at| &self.modules[*at])
+    }
+
+    /// The module that `importer` means by `specifier`.
+    pub fn imported(&self, importer: &str, specifier: &str) -> Option<&Module> {
+        self.module(importer)?.imports.get(specifier).map(|at| &self.modules[*at])
+    }
+
+    /// The author's position for one in the compiled code, whose column counts bytes from 1.
+    pub fn locate(&self, path: &str, line: u32, column: u32) -> Option<Place> {
+        self.module(path)?.locate(line, column)
+    }
+}

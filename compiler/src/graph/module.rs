@@ -1,0 +1,97 @@
+//! One module, and the way back from its compiled code to its author's source.
+
+use std::collections::HashMap;
+
+use modrail_bus::failure::Place;
+
+/// Something wrong at a byte offset of a source.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub offset: usize,
+    pub message: String,
+}
+
+/// What the compiler made of a source.
+#[derive(Debug, Default)]
+pub(crate) struct Translation {
+    /// `None` if the source runs as it is.
+    pub code: Option<String>,
+    /// A line and UTF-16 column of `code`, both from 0, and the source's byte offset. Sorted.
+    pub mappings: Vec<((u32, u32), u32)>,
+    /// Each specifier, with its byte offset.
+    pub imports: Vec<(String, usize)>,
+}
+
+/// One file of a [`Program`](super::Program).
+#[derive(Debug)]
+pub struct Module {
+    path: String,
+    source: String,
+    translation: Translation,
+    pub(super) imports: HashMap<String, usize>,
+}
+
+fn utf16_length(text: &str) -> u32 {
+    text.encode_utf16().count() as u32
+}
+
+impl Module {
+    pub(super) fn new(path: String, source: String) -> Self {
+        Self { path, source, translation: Translation::default(), imports: HashMap::new() }
+    }
+
+    /// The file's path from the plugin's root.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The JavaScript to run.
+    pub fn code(&self) -> &str {
+        self.translation.code.as_ref().unwrap_or(&self.source)
+    }
+
+    pub(super) fn source_length(&self) -> usize {
+        self.source.len()
+    }
+
+    /// Compiles the source, and gives its imports.
+    pub(super) fn translate(&mut self, is_entry: bool) -> Result<Vec<(String, usize)>, Fault> {
+        self.translation = translate(&self.source, self.path.ends_with("ts"), is_entry)?;
+        Ok(std::mem::take(&mut self.translation.imports))
+    }
+
+    pub(super) fn place_of(&self, offset: usize) -> Place {
+        let before = &self.source[..self.source.floor_char_boundary(offset)];
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        Place {
+            file: self.path.clone(),
+            line: before.split('\n').count() as u32,
+            column: utf16_length(line) + 1,
+        }
+    }
+
+    pub(super) fn locate(&self, line: u32, column: u32) -> Option<Place> {
+        let text = self.code().split('\n').nth(line.checked_sub(1)? as usize)?;
+        let column =
+            utf16_length(&text[..text.floor_char_boundary(column.saturating_sub(1) as usize)]);
+        if self.translation.code.is_none() {
+            return Some(Place { file: self.path.clone(), line, column: column + 1 });
+        }
+        let mappings = &self.translation.mappings;
+        let after = mappings.partition_point(|(generated, _)| *generated <= (line - 1, column));
+        Some(self.place_of(mappings.get(after.saturating_sub(1))?.1 as usize))
+    }
+}
+
+#[cfg(feature = "swc")]
+use crate::swc::translate;
+
+/// Without swc nothing finds a module's imports, so the realm refuses them when it links.
+#[cfg(not(feature = "swc"))]
+fn translate(_source: &str, is_typescript: bool, _is_entry: bool) -> Result<Translation, Fault> {
+    if is_typescript {
+        let message = "this host was built without the `swc` feature; bundle the Mod into one JavaScript file";
+        return Err(Fault { offset: 0, message: message.to_owned() });
+    }
+    Ok(Translation::default())
+}

@@ -1,0 +1,46 @@
+//! The order in which an import's path is tried.
+
+use crate::reader::{self, Reader};
+
+const SUFFIXES: [&str; 6] = [".ts", ".js", ".mjs", ".cjs", ".mts", ".cts"];
+const SPELLINGS: [(&str, &str); 3] = [(".js", ".ts"), (".mjs", ".mts"), (".cjs", ".cts")];
+
+pub(super) fn check_relative(specifier: &str) -> Result<(), String> {
+    match specifier.split('/').next() {
+        Some("." | "..") => Ok(()),
+        Some("claude-code") => Err("this profile has only its types; write `import type`".to_owned()),
+        _ => Err("a Mod can import only its own files; copy the code in and use a path that starts with ./".to_owned()),
+    }
+}
+
+pub(super) fn target(from: &str, specifier: &str) -> Result<String, String> {
+    reader::join(reader::folder_of(from), specifier)
+        .ok_or_else(|| "that is outside the plugin's folder; move the file in".to_owned())
+}
+
+/// The exact file, then its TypeScript spelling, then each suffix as a file and as an index.
+pub(super) fn candidates(target: &str, specifier: &str) -> impl Iterator<Item = String> {
+    let may_be_file = !matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
+    let is_module = SUFFIXES.iter().any(|suffix| target.ends_with(suffix));
+    let exact = (may_be_file && is_module).then(|| target.to_owned());
+    let respelt = SPELLINGS
+        .iter()
+        .find_map(|(js, ts)| Some(format!("{}{ts}", exact.as_ref()?.strip_suffix(js)?)));
+    let suffixed = SUFFIXES.iter().flat_map(move |suffix| {
+        let file = may_be_file.then(|| format!("{target}{suffix}"));
+        file.into_iter().chain(reader::join(target, &format!("index{suffix}")))
+    });
+    exact.into_iter().chain(respelt).chain(suffixed)
+}
+
+pub(super) fn explain_miss(reader: &Reader, target: &str) -> String {
+    let exists = |path: &str| reader.read(path).is_ok_and(|source| source.is_some());
+    let is_jsx = |suffix| exists(&format!("{}{suffix}", target.trim_end_matches(suffix)));
+    if [".jsx", ".tsx"].into_iter().any(is_jsx) {
+        "this profile does not compile JSX".to_owned()
+    } else if exists(target) {
+        format!("{target} is not a module; a module's name ends in one of {}", SUFFIXES.join(" "))
+    } else {
+        format!("there is no {target}; check the path")
+    }
+}

@@ -1,0 +1,133 @@
+//! The Mods of a session, checked and in chain order.
+
+use modrail_bus::profile::Limits;
+use modrail_bus::{ModIndex, Value};
+
+use crate::dependencies::{self, Needs};
+use crate::error::{LoadError, LoadStage};
+use crate::graph::Sources;
+use crate::options;
+use crate::plugin::Plugin;
+use crate::settings::Settings;
+
+/// One Mod, ready to compile.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct PlannedMod {
+    /// Its name, and where its code is.
+    pub sources: Sources,
+    /// The second argument of `register`.
+    pub options: Value,
+    /// Whether a failure of its hooks refuses the event.
+    pub is_required: bool,
+    /// Whether the session may start without it.
+    pub is_optional: bool,
+    /// The Mods that it cannot do without, however indirectly.
+    pub needs: Vec<ModIndex>,
+}
+
+/// What a session will load.
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// The Mods, outermost first.
+    pub mods: Vec<PlannedMod>,
+    /// The Mods and all that they depend on: what to recheck before a command.
+    pub participants: Vec<Plugin>,
+    /// Why each `optional` Mod that is not in [`Self::mods`] was left out.
+    pub left_out: Vec<LoadError>,
+}
+
+struct Candidate {
+    at: usize,
+    planned: PlannedMod,
+    needs: Needs,
+}
+
+/// Checks the options and dependencies of the Mods among `plugins`, and orders them.
+pub fn plan(plugins: &[Plugin], settings: &Settings, limits: &Limits) -> Result<Plan, LoadError> {
+    let mods: Vec<_> = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_mod()).collect();
+    if let Some((_, extra)) = mods.get(limits.mods) {
+        let message = format!(
+            "a session can have at most {} Mods, and {} were given",
+            limits.mods,
+            mods.len()
+        );
+        return Err(extra.error(LoadStage::Dependencies, message));
+    }
+    let (mut candidates, mut left_out) = (Vec::new(), Vec::new());
+    for (at, plugin) in mods {
+        match candidate(at, plugins, settings) {
+            Ok(candidate) => candidates.push(candidate),
+            Err(error) if is_optional(plugin, settings) => left_out.push((at, error)),
+            Err(error) => return Err(error),
+        }
+    }
+    let mut kept = Vec::new();
+    for candidate in candidates {
+        match left_out.iter().find(|(at, _)| candidate.needs.all.contains(at)) {
+            None => kept.push(candidate),
+            Some((_, cause)) if candidate.planned.is_optional => {
+                left_out.push((candidate.at, candidate.planned.lacks(cause)));
+            }
+            Some((_, cause)) => return Err(candidate.planned.lacks(cause)),
+        }
+    }
+    let ordered = dependencies::order(kept, |consumer, provider| {
+        consumer.needs.direct.contains(&provider.at)
+    });
+    let takes_part = |at: &usize| ordered.iter().any(|c| c.at == *at || c.needs.all.contains(at));
+    let index_of = |at: &usize| ordered.iter().position(|candidate| candidate.at == *at);
+    let planned = |candidate: &Candidate| PlannedMod {
+        needs: candidate.needs.all.iter().filter_map(index_of).collect(),
+        ..candidate.planned.clone()
+    };
+    Ok(Plan {
+        mods: ordered.iter().map(planned).collect(),
+        participants: (0..plugins.len()).filter(takes_part).map(|at| plugins[at].clone()).collect(),
+        left_out: left_out.into_iter().map(|(_, error)| error).collect(),
+    })
+}
+
+impl PlannedMod {
+    /// The plugin's name.
+    pub fn name(&self) -> &str {
+        &self.sources.plugin
+    }
+
+    /// The error of this Mod when one that it needs has failed with `cause`.
+    pub fn lacks(&self, cause: &LoadError) -> LoadError {
+        let message = format!("it depends on {}, and {cause}", cause.plugin);
+        LoadError::new(self.name(), LoadStage::Dependencies, message)
+    }
+}
+
+fn is_optional(plugin: &Plugin, settings: &Settings) -> bool {
+    let config = settings.plugin_config(plugin);
+    config.optional == Some(true) && config.required != Some(true)
+}
+
+fn candidate(at: usize, plugins: &[Plugin], settings: &Settings) -> Result<Candidate, LoadError> {
+    let plugin = &plugins[at];
+    let is_twin =
+        |other: &&Plugin| other.name() == plugin.name() && other.marketplace == plugin.marketplace;
+    if let Some(twin) = plugins[..at].iter().find(is_twin) {
+        let (first, second) = (twin.root().display(), plugin.root().display());
+        let message =
+            format!("the name is ambiguous, since {first} and {second} both have it; keep one");
+        return Err(plugin.error(LoadStage::Dependencies, message));
+    }
+    let config = settings.plugin_config(plugin);
+    let entries = plugin.entries.clone().map_err(|why| plugin.error(LoadStage::Manifest, why))?;
+    let options = options::resolve(plugin.name(), &plugin.manifest.user_config, config.options)
+        .and_then(|options| Value::from_json(&options).map_err(|error| error.to_string()))
+        .map_err(|why| plugin.error(LoadStage::Options, why))?;
+    let needs = dependencies::needs_of(at, plugins)
+        .map_err(|why| plugin.error(LoadStage::Dependencies, why))?;
+    let planned = PlannedMod {
+        sources: Sources { plugin: plugin.name().to_owned(), root: plugin.root().into(), entries },
+        options,
+        is_required: config.required == Some(true),
+        is_optional: is_optional(plugin, settings),
+        needs: Vec::new(),
+    };
+    Ok(Candidate { at, planned, needs })
+}

@@ -1,0 +1,105 @@
+//! A plugin folder whose manifest has been read.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use modrail_bus::profile::Limits;
+
+use crate::error::{LoadError, LoadStage};
+use crate::manifest::{Entry, Manifest};
+use crate::reader::Reader;
+
+/// The marketplace of a plugin that came from none.
+pub(crate) const INLINE: &str = "inline";
+
+/// A Mod, or an ordinary extension that a Mod may depend on.
+#[derive(Clone)]
+pub struct Plugin {
+    root: PathBuf,
+    pub(crate) manifest: Manifest,
+    /// Kept as a result, so that an `optional` Mod with a broken hooks file can be left out.
+    pub(crate) entries: Result<Vec<Entry>, String>,
+    pub(crate) marketplace: String,
+    stamp: Option<Stamp>,
+    is_enabled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
+
+/// The manifest's size and times, which change when a plugin is installed again.
+type Stamp = (u64, Option<SystemTime>, Option<SystemTime>);
+
+fn stamp(manifest: &Path) -> Option<Stamp> {
+    let metadata = manifest.symlink_metadata().ok()?;
+    Some((metadata.len(), metadata.modified().ok(), metadata.created().ok()))
+}
+
+impl Plugin {
+    /// Reads the manifest and hooks file of the plugin in `folder`.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let folder = folder.as_ref();
+        let fail =
+            |why: String| LoadError::new(&folder.display().to_string(), LoadStage::Manifest, why);
+        let opened = std::path::absolute(folder)
+            .and_then(|root| Ok((Reader::open(&root, Limits::default().source.file)?, root)));
+        let (reader, root) =
+            opened.map_err(|error| fail(format!("the folder cannot be opened: {error}")))?;
+        let manifest = Manifest::read(&reader).map_err(fail)?;
+        Ok(Self {
+            stamp: stamp(&root.join(manifest.file)),
+            entries: manifest.entries(&reader),
+            marketplace: INLINE.to_owned(),
+            is_enabled: None,
+            manifest,
+            root,
+        })
+    }
+
+    /// Gives the plugin the identity `name@marketplace`, for its options and dependencies.
+    #[must_use]
+    pub fn in_marketplace(self, marketplace: impl Into<String>) -> Self {
+        Self { marketplace: marketplace.into(), ..self }
+    }
+
+    /// Has `is_enabled` asked before each command, which is refused once it says no.
+    #[must_use]
+    pub fn enabled_while(self, is_enabled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { is_enabled: Some(Arc::new(is_enabled)), ..self }
+    }
+
+    /// The name in the manifest.
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    /// The version in the manifest.
+    pub fn version(&self) -> Option<&str> {
+        self.manifest.version.as_deref()
+    }
+
+    /// The folder, as an absolute path.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Whether the plugin has modules to run, or a hooks file that is too broken to tell.
+    pub fn is_mod(&self) -> bool {
+        !self.entries.as_ref().is_ok_and(Vec::is_empty)
+    }
+
+    /// Whether it is still enabled, and still the installation that was opened.
+    pub fn is_current(&self) -> bool {
+        self.is_enabled.as_ref().is_none_or(|is_enabled| is_enabled())
+            && stamp(&self.root.join(self.manifest.file)) == self.stamp
+    }
+
+    pub(crate) fn error(&self, stage: LoadStage, message: impl Into<String>) -> LoadError {
+        LoadError::new(self.name(), stage, message)
+    }
+}
+
+impl fmt::Debug for Plugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Plugin({}@{} in {})", self.name(), self.marketplace, self.root.display())
+    }
+}

@@ -1,0 +1,166 @@
+//! Settings files, and which of them wins.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value as Json};
+
+use crate::plugin::{INLINE, Plugin};
+use crate::text;
+
+const FILE_LIMIT: u64 = 4 << 20;
+
+/// Where settings come from, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// An administrator's defaults.
+    SystemDefaults,
+    /// The user's own.
+    User,
+    /// A project's. Add them only if the workspace is trusted. Its `pluginConfigs` never count.
+    Workspace,
+    /// An administrator's overrides.
+    System,
+}
+
+/// Settings cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{origin}: {message}")]
+#[non_exhaustive]
+pub struct SettingsError {
+    /// The file, or the scope if the settings came from no file.
+    pub origin: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Known {
+    experimental: Experimental,
+    disable_all_hooks: Option<bool>,
+    slash_commands: SlashCommands,
+    plugin_configs: BTreeMap<String, PluginConfig>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+struct Experimental {
+    mods: Option<bool>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+struct SlashCommands {
+    disabled: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct PluginConfig {
+    pub options: Map<String, Json>,
+    pub required: Option<bool>,
+    pub optional: Option<bool>,
+}
+
+#[derive(Debug, Clone)]
+struct Source {
+    origin: String,
+    known: Known,
+    whole: Json,
+}
+
+/// The settings of every scope. They are read once: later edits need a new session.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    sources: BTreeMap<Scope, Source>,
+}
+
+impl Settings {
+    /// Sets one scope from a JSON file, which may have comments. A missing file sets nothing.
+    pub fn with_file(self, scope: Scope, path: impl AsRef<Path>) -> Result<Self, SettingsError> {
+        let origin = path.as_ref().display().to_string();
+        let mut bytes = Vec::new();
+        let json = match std::fs::File::open(path)
+            .and_then(|file| file.take(FILE_LIMIT + 1).read_to_end(&mut bytes))
+        {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(self),
+            Err(error) => Err(format!("cannot be read: {error}")),
+            Ok(length) if length as u64 > FILE_LIMIT => Err("is larger than 4 MiB".to_owned()),
+            Ok(_) => text::decode(&bytes).and_then(|source| text::parse_json(&source)),
+        };
+        match json {
+            Ok(json) => self.add(scope, origin, json),
+            Err(why) => Err(SettingsError { origin, message: format!("the file {why}") }),
+        }
+    }
+
+    /// Sets one scope.
+    pub fn with(self, scope: Scope, settings: Json) -> Result<Self, SettingsError> {
+        self.add(scope, format!("{scope:?} settings"), settings)
+    }
+
+    fn add(mut self, scope: Scope, origin: String, mut whole: Json) -> Result<Self, SettingsError> {
+        if let (Scope::Workspace, Some(keys)) = (scope, whole.as_object_mut()) {
+            keys.remove("pluginConfigs");
+        }
+        match text::typed(&whole) {
+            Ok(known) => self.sources.insert(scope, Source { origin, known, whole }),
+            Err(message) => return Err(SettingsError { origin, message }),
+        };
+        Ok(self)
+    }
+
+    fn known(&self) -> impl DoubleEndedIterator<Item = &Known> {
+        self.sources.values().map(|source| &source.known)
+    }
+
+    /// Whether `experimental.mods` is on.
+    pub fn opts_in(&self) -> bool {
+        self.known().rev().find_map(|known| known.experimental.mods) == Some(true)
+    }
+
+    /// Whether `disableAllHooks` is on.
+    pub fn disables_all_hooks(&self) -> bool {
+        self.known().rev().find_map(|known| known.disable_all_hooks) == Some(true)
+    }
+
+    /// `slashCommands.disabled` of all scopes together.
+    pub fn disabled_commands(&self) -> Vec<String> {
+        self.known().flat_map(|known| known.slash_commands.disabled.clone()).collect()
+    }
+
+    /// A key of the host's own, from each scope that has it, weakest first.
+    pub fn each<T: DeserializeOwned>(&self, key: &str) -> Result<Vec<T>, SettingsError> {
+        let read = |source: &Source| {
+            let fail = |why| SettingsError {
+                origin: source.origin.clone(),
+                message: format!("{key}: {why}"),
+            };
+            Some(text::typed(source.whole.get(key)?).map_err(fail))
+        };
+        self.sources.values().filter_map(read).collect()
+    }
+
+    /// One plugin's entry of `pluginConfigs`, merged key by key.
+    pub(crate) fn plugin_config(&self, plugin: &Plugin) -> PluginConfig {
+        let qualified = format!("{}@{}", plugin.name(), plugin.marketplace);
+        let bare = (plugin.marketplace == INLINE).then_some(plugin.name());
+        let aliases = [bare, Some(&qualified)].into_iter().flatten();
+        let configs = self
+            .known()
+            .flat_map(|known| aliases.clone().filter_map(|alias| known.plugin_configs.get(alias)));
+        configs.fold(PluginConfig::default(), |mut merged, config| {
+            merged.options.extend(config.options.clone());
+            // The two flags are one choice, so a stronger scope's `required` ends a weaker `optional`.
+            if config.required == Some(true) || config.optional == Some(true) {
+                (merged.required, merged.optional) = (None, None);
+            }
+            merged.required = config.required.or(merged.required);
+            merged.optional = config.optional.or(merged.optional);
+            merged
+        })
+    }
+}
