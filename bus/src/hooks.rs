@@ -125,11 +125,14 @@ impl Roster {
         self.listeners(event).iter().any(|id| self.hook(*id).decide(input) != Some(false))
     }
 
-    /// Whether some hook might run for an event of which only the field `key` is known.
-    pub fn can_hear_field(&self, event: EventId, key: &str, value: &Value) -> bool {
+    /// Whether some hook might run for an event of which only the string at `key` is known.
+    pub fn can_hear_text(&self, event: EventId, key: &str, text: &str) -> bool {
         self.listeners(event).iter().any(|id| {
-            let part = self.hook(*id).matcher.as_ref().and_then(|matcher| matcher.field(key));
-            part.is_none_or(|part| part.decide(value) != Some(false))
+            self.hook(*id)
+                .matcher
+                .as_ref()
+                .and_then(|matcher| matcher.field(key))
+                .is_none_or(|part| part.might_match_text(text))
         })
     }
 }

@@ -48,7 +48,9 @@ impl Dependency {
         let at = match if is_override { inline } else { named_in(wanted) }[..] {
             [at] => at,
             [] => {
-                return Err(format!("{needs}@{wanted}, which is not installed and enabled; add it"));
+                return Err(format!(
+                    "{needs}@{wanted}, which is not installed and enabled; add it"
+                ));
             }
             _ => {
                 return Err(format!(

@@ -87,6 +87,31 @@ pub fn plan(plugins: &[Plugin], settings: &Settings, limits: &Limits) -> Result<
     })
 }
 
+impl Plan {
+    /// Takes out the `optional` Mod that `error` is about, and those that need it if they are too.
+    pub fn leave_out(&mut self, error: LoadError) -> Result<(), LoadError> {
+        let Some(at) = self.mods.iter().position(|planned| planned.name() == error.plugin) else {
+            return Ok(());
+        };
+        if !self.mods[at].is_optional {
+            return Err(error);
+        }
+        let lacking: Vec<_> = self
+            .mods
+            .iter()
+            .filter(|planned| planned.needs.contains(&at))
+            .map(|planned| planned.lacks(&error))
+            .collect();
+        self.mods.remove(at);
+        for planned in &mut self.mods {
+            planned.needs.retain(|need| *need != at);
+            planned.needs.iter_mut().filter(|need| **need > at).for_each(|need| *need -= 1);
+        }
+        self.left_out.push(error);
+        lacking.into_iter().try_for_each(|error| self.leave_out(error))
+    }
+}
+
 impl PlannedMod {
     /// The plugin's name.
     pub fn name(&self) -> &str {

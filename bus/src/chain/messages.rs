@@ -10,9 +10,30 @@ use crate::catalogue::EventId;
 use crate::failure::Failure;
 use crate::{ModIndex, Value};
 
-/// Names a layer, a call or a pending piece of work within one conversation.
+/// Names a conversation within its session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Id(pub u64);
+pub struct ConversationId(pub u32);
+
+impl ConversationId {
+    pub(super) fn first_id(self) -> Id {
+        Id(u64::from(self.0) << 32)
+    }
+}
+
+/// Names a layer, a call or a pending piece of work within its session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Id(u64);
+
+impl Id {
+    /// The conversation that it is part of.
+    pub fn conversation(self) -> ConversationId {
+        ConversationId((self.0 >> 32) as u32)
+    }
+
+    pub(super) fn following(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 /// Names a pending promise within one realm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -158,6 +179,18 @@ pub enum Act {
         /// Whether it had to be stopped.
         has_overrun: bool,
     },
+}
+
+impl Act {
+    /// The conversation that must hear of it.
+    pub fn conversation(&self) -> ConversationId {
+        match self {
+            Self::Next { call, .. } | Self::Api { call, .. } | Self::Finish { call, .. } => {
+                call.conversation()
+            }
+            Self::SliceEnded { payer, .. } => payer.layer.conversation(),
+        }
+    }
 }
 
 /// An event that has reached the end of its chain, for the host's side to serve.

@@ -51,7 +51,7 @@ pub struct Chain {
     roster: Arc<Roster>,
     is_traced: bool,
     now: Time,
-    last_id: u64,
+    last_id: Id,
     relays: FxHashMap<Id, Relay>,
     layers: FxHashMap<Id, Layer>,
     calls: FxHashMap<Id, Call>,
@@ -69,6 +69,7 @@ pub struct Chain {
 impl Chain {
     /// Raises `root`. With `is_traced`, the outputs include a transcript.
     pub fn open(
+        conversation: ConversationId,
         profile: Arc<Profile>,
         roster: Arc<Roster>,
         root: Root,
@@ -80,7 +81,7 @@ impl Chain {
             roster,
             is_traced,
             now,
-            last_id: 0,
+            last_id: conversation.first_id(),
             relays: FxHashMap::default(),
             layers: FxHashMap::default(),
             calls: FxHashMap::default(),
@@ -88,7 +89,7 @@ impl Chain {
             chains_raised: 1,
             notifications: VecDeque::new(),
             notifying: None,
-            root: Id(0),
+            root: conversation.first_id(),
             answer: None,
             is_settled: false,
             outputs: VecDeque::new(),
@@ -168,8 +169,8 @@ impl Chain {
     }
 
     fn new_id(&mut self) -> Id {
-        self.last_id += 1;
-        Id(self.last_id)
+        self.last_id = self.last_id.following();
+        self.last_id
     }
 
     fn report(&mut self, report: Report) {

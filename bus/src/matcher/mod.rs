@@ -94,6 +94,16 @@ impl Matcher {
         }
     }
 
+    /// Whether a string can match, as far as that is known without a regular expression.
+    pub fn might_match_text(&self, text: &str) -> bool {
+        match self {
+            Self::Is(literal) => literal.as_str() == Some(text),
+            Self::Regex(_) => true,
+            Self::AnyOf(choices) => choices.iter().any(|choice| choice.might_match_text(text)),
+            Self::Has(_) => false,
+        }
+    }
+
     /// What this matcher demands of one top-level field, if anything.
     pub fn field(&self, key: &str) -> Option<&Matcher> {
         let Self::Has(fields) = self else { return None };

@@ -84,6 +84,11 @@ impl Ledger {
         answer
     }
 
+    /// Whether no attempt has ended yet.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// Weighs the chain's answer against the facts.
     pub fn choose(&self, answer: &Value) -> Choice {
         if let Some(reason) = answer.get("deny").as_str() {

@@ -1,0 +1,199 @@
+//! What the supervisor makes of the worker's messages. All of it is checked again here, since a
+//! worker whose QuickJS has been subverted can send anything.
+
+use std::sync::atomic::Ordering::Release;
+
+use actix::{Context, Handler};
+use modrail_bus::ModIndex;
+use modrail_bus::catalogue::{End, EventId, Kind, Row};
+use modrail_bus::chain::{ConversationId, Id, Outcome, Report, Request};
+use modrail_bus::failure::Cause;
+use modrail_bus::hooks::{Member, Roster};
+
+use super::clock::{Order, Timed};
+use super::supervisor::Supervisor;
+use super::{Answer, Heard, Lost, registry, scheduler};
+use crate::error::{Error, Loss};
+use crate::link::FromWorker;
+use crate::notice::{LogLevel, Notice};
+
+/// What the worker did that no honest one does.
+type Breach = String;
+
+impl Supervisor {
+    fn name(&self, plugin: ModIndex) -> Result<String, Breach> {
+        self.shared.name(plugin).ok_or_else(|| format!("there is no Mod {plugin}"))
+    }
+
+    fn row(&self, event: EventId) -> Result<&Row, Breach> {
+        self.shared
+            .profile
+            .catalogue
+            .get(event)
+            .ok_or_else(|| format!("there is no event {}", event.0))
+    }
+
+    pub(super) fn finish_loading(&mut self) {
+        let hooks = std::mem::take(&mut self.hooks);
+        let member =
+            |(name, hooks): (&String, _)| Member { name: name.clone(), is_required: false, hooks };
+        let members = self.shared.names.iter().zip(hooks).map(member).collect();
+        *self.shared.roster.write() = Roster::new(members, &self.shared.profile.catalogue);
+        self.addresses.clock.do_send(Order::Clear(Timed::Loading));
+        if let Some(loaded) = self.loading.take() {
+            let _ = loaded.send(());
+        }
+    }
+
+    fn hear(&mut self, message: FromWorker) -> Result<(), Breach> {
+        match (message, self.loading.is_some()) {
+            (FromWorker::Panicked(message), _) => self.end(Error::Internal(message)),
+            (FromWorker::Unconfined(why), true) => {
+                self.shared.notices.push(Notice::Unconfined(why))
+            }
+            (FromWorker::Registered(plugin, hooks), true) => {
+                self.name(plugin)?;
+                if hooks.len() > self.shared.profile.limits.registrations {
+                    return Err("too many registrations".to_owned());
+                }
+                self.hooks[plugin] = hooks;
+            }
+            (FromWorker::NotLoaded(plugin, mut error), true) => {
+                error.plugin = self.name(plugin)?;
+                if self.shared.is_optional[plugin] {
+                    self.shared.notices.push(Notice::ModLeftOut(error));
+                } else {
+                    self.end(error.into());
+                }
+            }
+            (FromWorker::Ready, true) => self.finish_loading(),
+            (FromWorker::Idle, false) => drop(self.probes.pop_front().map(|probe| probe.send(()))),
+            (FromWorker::Report(id, report), false) => {
+                self.shared.traffic.fetch_add(1, Release);
+                self.report(id, report)?;
+            }
+            _ => return Err("a message out of turn".to_owned()),
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, id: ConversationId, report: Report) -> Result<(), Breach> {
+        let notice = match report {
+            Report::Settled(outcome) => return self.settled(id, outcome),
+            Report::Ask(ask, _) | Report::Withdraw(ask) if ask.conversation() != id => {
+                return Err("an ask of another conversation".to_owned());
+            }
+            Report::Ask(ask, request) => return self.route(ask, request),
+            Report::Withdraw(ask) => {
+                self.addresses.scheduler.do_send(scheduler::Withdraw(ask));
+                return Ok(());
+            }
+            Report::Notify(request) => self.log(&request)?,
+            Report::Dropped(plugin, event, reason) => Notice::CallDropped {
+                plugin: self.name(plugin)?,
+                event: self.row(event)?.name.clone(),
+                reason,
+            },
+            Report::Failed(plugin, event, failure, handling) => {
+                let (plugin, event) = (self.name(plugin)?, self.row(event)?.name.clone());
+                let span = self.conversations.get(&id).and_then(|open| open.span.id());
+                tracing::warn!(parent: span, plugin, event, ?handling, cause = ?failure.cause, "a hook failed");
+                Notice::HookFailed { plugin, event, failure, handling }
+            }
+            Report::Step(step) => Notice::Step(step),
+        };
+        self.shared.notices.push(notice);
+        Ok(())
+    }
+
+    fn check(&self, request: &Request) -> Result<&Row, Breach> {
+        let row = self.row(request.event)?;
+        self.shared.profile.check_input(request.event, &request.input).map(|()| row)
+    }
+
+    fn log(&self, request: &Request) -> Result<Notice, Breach> {
+        let (Kind::Notification, Some(origin)) = (self.check(request)?.kind, request.origin) else {
+            return Err("a notification that is none".to_owned());
+        };
+        let text = request.input.get("text").as_str().unwrap_or_default().to_owned();
+        let level = if request.input.get("to").as_str() == Some("debug") {
+            LogLevel::Debug
+        } else {
+            LogLevel::Transcript
+        };
+        Ok(Notice::Log { plugin: self.name(origin)?, text, level })
+    }
+
+    fn route(&self, ask: Id, request: Request) -> Result<(), Breach> {
+        let row = self.check(&request)?;
+        if self.conversations.get(&ask.conversation()).is_none_or(|open| open.cancelled.is_some()) {
+            return Ok(());
+        }
+        match (&row.end, request.origin) {
+            (End::Registry, Some(origin)) => {
+                let register =
+                    registry::Register { ask, plugin: self.name(origin)?, spec: request.input };
+                self.addresses.registry.do_send(register);
+            }
+            (End::Scheduler, None) if request.rewritten_by.len() <= self.shared.names.len() => {
+                let names = request.rewritten_by.iter().map(|plugin| self.name(*plugin));
+                let rewritten_by = names.collect::<Result<_, _>>()?;
+                self.addresses.scheduler.do_send(scheduler::Attempt {
+                    ask,
+                    event: request.input,
+                    rewritten_by,
+                });
+            }
+            _ => return Err(format!("nothing serves {}", row.name)),
+        }
+        Ok(())
+    }
+
+    fn settled(
+        &mut self,
+        id: ConversationId,
+        Outcome { result, by }: Outcome,
+    ) -> Result<(), Breach> {
+        let Some(conversation) = self.conversations.get(&id) else { return Ok(()) };
+        let by = by.map(|plugin| self.name(plugin)).transpose()?;
+        let result = match (result, conversation.cancelled.clone()) {
+            // An answer that was only waiting for slow log hooks is not lost to the deadline.
+            (Ok(value), None | Some(Error::TimedOut { .. })) => {
+                self.shared.profile.check_answer(conversation.event, &value)?;
+                Ok(Answer { value, by })
+            }
+            (_, Some(error)) => Err(error),
+            (Err(failure), None) => Err(match by.filter(|_| failure.cause == Cause::Refused) {
+                Some(plugin) => Error::RequiredModFailed { plugin, message: failure.message },
+                None => Error::Rejected(failure),
+            }),
+        };
+        self.settle(id, result);
+        Ok(())
+    }
+}
+
+impl Handler<Heard> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Heard(messages): Heard, _: &mut Context<Self>) {
+        for message in messages {
+            if self.link.is_some()
+                && let Err(breach) = self.hear(message)
+            {
+                self.lose(Loss::Protocol(breach));
+            }
+        }
+    }
+}
+
+impl Handler<Lost> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Lost(breach): Lost, _: &mut Context<Self>) {
+        if let Some(link) = &mut self.link {
+            let loss = breach.map_or_else(|| Loss::Died(link.how_it_ended()), Loss::Protocol);
+            self.lose(loss);
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! The supervisor: it opens conversations, settles each exactly once, and ends a worker that will
+//! not stop. What the worker sends is handled in [`inbox`](super::inbox).
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
+use std::time::{Duration, Instant};
+
+use actix::{Actor, Context, Handler};
+use modrail_bus::Value;
+use modrail_bus::catalogue::EventId;
+use modrail_bus::chain::{ConversationId, Id, Root};
+use modrail_bus::failure::Failure;
+use modrail_bus::hooks::Hook;
+use rustc_hash::FxHashMap;
+use tokio::sync::oneshot;
+
+use super::clock::{Order, Timed};
+use super::{Addresses, Answer, Flush, Limit, LinkEnd, Shared, scheduler};
+use crate::error::{Error, Loss};
+use crate::link::ToWorker;
+
+/// How often a worker that has something to do is checked for a slice that cannot be interrupted.
+const PATROL: Duration = Duration::from_millis(500);
+
+pub enum Waiter {
+    Host(oneshot::Sender<Result<Answer, Error>>),
+    Scheduler,
+}
+
+pub struct Open {
+    pub id: ConversationId,
+    pub root: Root,
+    pub limit: Limit,
+    pub waiter: Waiter,
+    pub span: tracing::Span,
+}
+
+/// Cancels a conversation, which then settles with this error.
+pub struct Cancel(pub ConversationId, pub Error);
+/// An actor's reply to what the worker asked.
+pub struct Reply(pub Id, pub Result<Value, Failure>);
+/// Asks to be told when the worker is idle.
+pub struct Probe(pub oneshot::Sender<()>);
+/// Ends the session.
+pub struct End(pub Error);
+
+pub enum Alarm {
+    Deadline(Timed),
+    /// A cancellation should have been acknowledged. The number is the pulse's polls back then.
+    Grace(ConversationId, u64),
+    Patrol,
+}
+
+messages!(Open, Cancel, Reply, Probe, End, Alarm);
+
+pub(super) struct Conversation {
+    pub event: EventId,
+    pub span: tracing::Span,
+    pub cancelled: Option<Error>,
+    limit: Limit,
+    waiter: Waiter,
+}
+
+pub struct Supervisor {
+    pub(super) shared: Arc<Shared>,
+    pub(super) addresses: Addresses,
+    pub(super) link: Option<LinkEnd>,
+    pub(super) conversations: FxHashMap<ConversationId, Conversation>,
+    pub(super) probes: VecDeque<oneshot::Sender<()>>,
+    /// Until the Mods have loaded: who waits for that.
+    pub(super) loading: Option<oneshot::Sender<()>>,
+    pub(super) hooks: Vec<Vec<Hook>>,
+    is_patrolling: bool,
+    /// The slice that the last patrol saw, and when a patrol first saw it.
+    sighting: Option<(u64, Instant)>,
+}
+
+impl Supervisor {
+    pub fn new(
+        shared: Arc<Shared>,
+        addresses: Addresses,
+        link: Option<LinkEnd>,
+        loaded: oneshot::Sender<()>,
+    ) -> Self {
+        Self {
+            hooks: vec![Vec::new(); shared.names.len()],
+            shared,
+            addresses,
+            link,
+            conversations: FxHashMap::default(),
+            probes: VecDeque::new(),
+            loading: Some(loaded),
+            is_patrolling: false,
+            sighting: None,
+        }
+    }
+
+    fn send(&mut self, message: ToWorker) {
+        if !matches!(message, ToWorker::Probe) {
+            self.shared.traffic.fetch_add(1, Release);
+        }
+        if let Some(Err(loss)) = self.link.as_mut().map(|link| link.send(message)) {
+            self.lose(loss);
+        }
+    }
+
+    fn patrol_soon(&mut self) {
+        if !std::mem::replace(&mut self.is_patrolling, true) {
+            self.addresses.clock.do_send(Order::Watch(PATROL, Alarm::Patrol));
+        }
+    }
+
+    fn patrol(&mut self) {
+        self.is_patrolling = false;
+        let slice = self.shared.pulse.running().map(|(_, slice)| slice);
+        self.sighting = slice.map(|slice| {
+            self.sighting.filter(|(seen, _)| *seen == slice).unwrap_or((slice, Instant::now()))
+        });
+        let limits = &self.shared.profile.limits;
+        if self.sighting.is_some_and(|(_, since)| {
+            since.elapsed() > limits.slice.saturating_add(limits.cancel_grace)
+        }) {
+            self.lose(Loss::Stuck(limits.slice));
+        } else if slice.is_some() || self.loading.is_some() || !self.conversations.is_empty() {
+            self.patrol_soon();
+        }
+    }
+
+    fn cancel(&mut self, id: ConversationId, error: Error) {
+        let Some(conversation) =
+            self.conversations.get_mut(&id).filter(|open| open.cancelled.is_none())
+        else {
+            return;
+        };
+        conversation.cancelled = Some(error);
+        let grace = Alarm::Grace(id, self.shared.pulse.polls());
+        self.addresses.clock.do_send(Order::Watch(self.shared.profile.limits.cancel_grace, grace));
+        self.shared.pulse.cancel(id);
+        self.send(ToWorker::Cancel(id));
+    }
+
+    fn grace_is_over(&mut self, id: ConversationId, polls_then: u64) {
+        let Some(error) = self.conversations.get(&id).and_then(|open| open.cancelled.clone())
+        else {
+            return;
+        };
+        let pulse = &self.shared.pulse;
+        // Code of another conversation has the thread and can still be interrupted. It is within
+        // its rights, and the flag in the pulse keeps this conversation from going any further.
+        if pulse.polls() != polls_then && !pulse.is_running(id) {
+            self.settle(id, Err(error));
+        } else {
+            self.lose(Loss::IgnoredCancellation(self.shared.profile.limits.cancel_grace));
+        }
+    }
+
+    fn start_up_timed_out(&self) -> Error {
+        Error::StartUpTimedOut {
+            limit: self.shared.profile.limits.start_up,
+            plugin: self.shared.running_mod(),
+        }
+    }
+
+    fn time_out(&mut self, id: ConversationId) {
+        let Some(Conversation { event, limit, .. }) = self.conversations.get(&id) else { return };
+        let timed_out = |limit| Error::TimedOut {
+            event: self.shared.profile.catalogue[*event].name.clone(),
+            limit,
+        };
+        let error = match limit {
+            Limit::Root => timed_out(self.shared.profile.limits.root),
+            Limit::Within(limit) => timed_out(*limit),
+            Limit::StartUp => self.start_up_timed_out(),
+        };
+        self.cancel(id, error);
+    }
+
+    pub(super) fn settle(&mut self, id: ConversationId, result: Result<Answer, Error>) {
+        let Some(conversation) = self.conversations.remove(&id) else { return };
+        tracing::debug!(parent: &conversation.span, is_ok = result.is_ok(), "settled");
+        self.addresses.clock.do_send(Order::Clear(Timed::Conversation(id)));
+        self.tell(id, conversation.waiter, result);
+    }
+
+    fn tell(&self, id: ConversationId, waiter: Waiter, result: Result<Answer, Error>) {
+        self.shared.traffic.fetch_add(1, Release);
+        match waiter {
+            Waiter::Host(reply) => drop(reply.send(result)),
+            Waiter::Scheduler => self.addresses.scheduler.do_send(scheduler::Settled(id, result)),
+        }
+    }
+
+    pub(super) fn lose(&mut self, loss: Loss) {
+        self.end(Error::WorkerLost { loss, plugin: self.shared.running_mod() });
+    }
+
+    pub(super) fn end(&mut self, error: Error) {
+        let error = self.shared.end(error).clone();
+        (self.link, self.loading) = (None, None);
+        self.probes.clear();
+        let open: Vec<_> = self.conversations.keys().copied().collect();
+        open.into_iter().for_each(|id| self.settle(id, Err(error.clone())));
+    }
+}
+
+impl Actor for Supervisor {
+    type Context = Context<Self>;
+
+    fn started(&mut self, _: &mut Context<Self>) {
+        if self.link.is_none() {
+            return self.finish_loading();
+        }
+        self.addresses
+            .clock
+            .do_send(Order::Set(Timed::Loading, self.shared.profile.limits.start_up));
+        self.patrol_soon();
+    }
+}
+
+impl Handler<Open> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Open { id, root, limit, waiter, span }: Open, _: &mut Context<Self>) {
+        if self.link.is_none() {
+            return self.tell(id, waiter, Err(self.shared.end_error()));
+        }
+        let (limits, now) = (&self.shared.profile.limits, self.shared.clock.now());
+        let deadline = match limit {
+            Limit::Root => now.saturating_add(limits.root),
+            Limit::Within(limit) => now.saturating_add(limit),
+            Limit::StartUp => limits.start_up,
+        };
+        self.conversations
+            .insert(id, Conversation { event: root.event, span, cancelled: None, limit, waiter });
+        self.addresses.clock.do_send(Order::Set(Timed::Conversation(id), deadline));
+        self.send(ToWorker::Open(id, root));
+        self.patrol_soon();
+    }
+}
+
+impl Handler<Cancel> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Cancel(id, error): Cancel, _: &mut Context<Self>) {
+        self.cancel(id, error);
+    }
+}
+
+impl Handler<Reply> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Reply(ask, result): Reply, _: &mut Context<Self>) {
+        self.send(ToWorker::Reply(ask, result));
+    }
+}
+
+impl Handler<Probe> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Probe(reply): Probe, _: &mut Context<Self>) {
+        if self.link.is_some() {
+            self.probes.push_back(reply);
+            self.send(ToWorker::Probe);
+        }
+    }
+}
+
+impl Handler<End> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, End(error): End, _: &mut Context<Self>) {
+        self.end(error);
+    }
+}
+
+impl Handler<Alarm> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, alarm: Alarm, _: &mut Context<Self>) {
+        match alarm {
+            _ if self.link.is_none() => {}
+            Alarm::Deadline(Timed::Loading) if self.loading.is_none() => {}
+            Alarm::Deadline(Timed::Loading) => self.end(self.start_up_timed_out()),
+            Alarm::Deadline(Timed::Conversation(id)) => self.time_out(id),
+            Alarm::Grace(id, polls) => self.grace_is_over(id, polls),
+            Alarm::Patrol => self.patrol(),
+        }
+    }
+}
+
+impl Handler<Flush> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, _: Flush, _: &mut Context<Self>) {}
+}

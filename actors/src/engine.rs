@@ -1,0 +1,86 @@
+//! What sessions share: the control thread, and the choice of isolation.
+
+use std::path::PathBuf;
+
+use tokio::sync::mpsc;
+
+use crate::builder::SessionBuilder;
+use crate::error::Error;
+use crate::process;
+
+/// Where guest code runs. There is no default, since the two promise different things.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Isolation {
+    /// In a child process for each session, which can always be killed and has almost no system
+    /// calls. The child is this same program: see [`run_worker_if_asked`](crate::run_worker_if_asked).
+    Process,
+    /// The same, but the child is the `modrail` binary at this path, of this crate's version.
+    ProcessAt(PathBuf),
+    /// On a thread for each session. Code that cannot be interrupted ends its session but goes on
+    /// using a core, and a crash of QuickJS is a crash of the host. Use it for Mods that you trust.
+    Thread,
+}
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Starts sessions. Its control thread ends when it and all its sessions have been dropped.
+#[derive(Debug, Clone)]
+pub struct Engine {
+    pub(crate) isolation: Isolation,
+    jobs: mpsc::UnboundedSender<Job>,
+}
+
+impl Engine {
+    /// Starts the control thread.
+    pub fn new(isolation: Isolation) -> Result<Self, Error> {
+        if isolation == Isolation::Process && !process::can_be_worker() {
+            return Err(Error::NoWorkerEntry);
+        }
+        let cannot_start = |error: std::io::Error| Error::CannotStart(error.to_string());
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(cannot_start)?;
+        // Should the thread not start, the runtime is dropped here, perhaps inside the host's own.
+        let runtime = BackgroundDrop(Some(runtime));
+        let (jobs, mut queue) = mpsc::unbounded_channel::<Job>();
+        let serve = async move {
+            while let Some(job) = queue.recv().await {
+                job();
+            }
+        };
+        let run = move || runtime.run(serve);
+        std::thread::Builder::new()
+            .name("modrail-control".into())
+            .spawn(run)
+            .map_err(cannot_start)?;
+        Ok(Self { isolation, jobs })
+    }
+
+    /// Begins to describe a session.
+    pub fn session(&self) -> SessionBuilder {
+        SessionBuilder::new(self.clone())
+    }
+
+    /// Runs `job` on the control thread, where it can spawn local tasks.
+    pub(crate) fn on_control_thread(&self, job: impl FnOnce() + Send + 'static) {
+        // If the thread has gone, the job's reply channel is dropped, and that is the error.
+        let _ = self.jobs.send(Box::new(job));
+    }
+}
+
+struct BackgroundDrop(Option<tokio::runtime::Runtime>);
+
+impl BackgroundDrop {
+    fn run(self, serve: impl Future<Output = ()>) {
+        if let Some(runtime) = &self.0 {
+            tokio::task::LocalSet::new().block_on(runtime, serve);
+        }
+    }
+}
+
+impl Drop for BackgroundDrop {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}

@@ -1,0 +1,152 @@
+//! What a worker process gives up, in the order in which it does.
+#![allow(unsafe_code)]
+
+use std::ffi::OsStr;
+use std::io;
+
+use rustix::process::{Pid, Resource, Rlimit};
+
+use crate::link::Setup;
+
+/// Room for the compiler's stacks and trees, and for the worker's own queues.
+const MEMORY_BESIDE_MODS: u64 = 1 << 30;
+/// A Mod's heap, and as much again for the calls that it has pending.
+const MEMORY_PER_HEAP: u64 = 2;
+
+unsafe extern "C" {
+    safe fn tzset();
+}
+
+/// Ties the process's life to its parent's, and closes what it inherited by accident.
+/// No other thread may exist yet.
+pub fn detach(parent: i32, time_zone: Option<&OsStr>) -> io::Result<()> {
+    let is_orphan = move || rustix::process::getppid() != Pid::from_raw(parent.max(0));
+    // `Date` needs the host's time zone, whose file cannot be opened later.
+    if let Some(zone) = time_zone {
+        // SAFETY: there is no other thread to read the environment.
+        unsafe { std::env::set_var("TZ", zone) };
+    }
+    tzset();
+    close_descriptors_from(3);
+    die_with_parent(is_orphan)?;
+    if is_orphan() {
+        return Err(io::Error::other("the parent has gone"));
+    }
+    lower_limit(Resource::Core, 0)
+}
+
+#[cfg(target_os = "linux")]
+fn die_with_parent(_: impl Fn() -> bool) -> io::Result<()> {
+    Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn die_with_parent(is_orphan: impl Fn() -> bool + Send + 'static) -> io::Result<()> {
+    let watch = move || {
+        while !is_orphan() {
+            std::thread::sleep(std::time::Duration::from_millis(250));
+        }
+        std::process::exit(1)
+    };
+    std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+fn close_descriptors_from(first: i32) {
+    // SAFETY: this runs first in `main`, so nothing in the process owns one of these descriptors.
+    #[cfg(target_os = "linux")]
+    if unsafe { libc::syscall(libc::SYS_close_range, first, u32::MAX, 0) } == 0 {
+        return;
+    }
+    let limit =
+        rustix::process::getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).min(1 << 16);
+    for descriptor in first..limit as i32 {
+        // SAFETY: as above.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+fn lower_limit(resource: Resource, limit: u64) -> io::Result<()> {
+    let limit = Some(
+        rustix::process::getrlimit(resource).current.map_or(limit, |current| current.min(limit)),
+    );
+    Ok(rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
+}
+
+pub fn cap_memory(setup: &Setup) -> io::Result<()> {
+    let heaps = (setup.mods.len() as u64).saturating_mul(setup.profile.limits.memory as u64);
+    lower_limit(
+        Resource::Data,
+        heaps.saturating_mul(MEMORY_PER_HEAP).saturating_add(MEMORY_BESIDE_MODS),
+    )
+}
+
+/// From here on the process can use the descriptors that it has, manage its memory, tell the time
+/// and exit. Every other system call fails with EPERM.
+#[cfg(target_os = "linux")]
+pub fn filter_system_calls() -> Result<(), String> {
+    use libc::*;
+    use seccompiler::{
+        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+        SeccompRule,
+    };
+
+    const ALLOWED: &[c_long] = &[
+        SYS_read,
+        SYS_write,
+        SYS_recvfrom,
+        SYS_sendto,
+        SYS_ppoll,
+        SYS_close,
+        SYS_brk,
+        SYS_munmap,
+        SYS_mremap,
+        SYS_madvise,
+        SYS_futex,
+        SYS_sched_yield,
+        SYS_clock_gettime,
+        SYS_gettimeofday,
+        SYS_getrandom,
+        SYS_rt_sigaction,
+        SYS_rt_sigprocmask,
+        SYS_rt_sigreturn,
+        SYS_sigaltstack,
+        SYS_restart_syscall,
+        SYS_getpid,
+        SYS_gettid,
+        SYS_exit,
+        SYS_exit_group,
+    ];
+    let build = || -> Result<BpfProgram, seccompiler::BackendError> {
+        let only_if = |argument, operator, value| {
+            SeccompRule::new(vec![SeccompCondition::new(
+                argument,
+                SeccompCmpArgLen::Dword,
+                operator,
+                value,
+            )?])
+        };
+        let not_executable = || only_if(2, SeccompCmpOp::MaskedEq(PROT_EXEC as u64), 0);
+        let narrowed = [
+            (SYS_mmap, vec![not_executable()?]),
+            (SYS_mprotect, vec![not_executable()?]),
+            // So that `abort` works, and no other process can be signalled.
+            (SYS_tgkill, vec![only_if(0, SeccompCmpOp::Eq, std::process::id().into())?]),
+        ];
+        let rules = ALLOWED.iter().map(|call| (*call, Vec::new())).chain(narrowed).collect();
+        let architecture = std::env::consts::ARCH.try_into()?;
+        SeccompFilter::new(
+            rules,
+            SeccompAction::Errno(EPERM as u32),
+            SeccompAction::Allow,
+            architecture,
+        )?
+        .try_into()
+    };
+    let program = build().map_err(|error| error.to_string())?;
+    seccompiler::apply_filter_all_threads(&program).map_err(|error| error.to_string())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn filter_system_calls() -> Result<(), String> {
+    Err(format!("modrail has none for {}", std::env::consts::OS))
+}

@@ -1,0 +1,161 @@
+//! The parent's hold on a worker process.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::rc::Rc;
+
+use serde::Serialize;
+use tokio::net::UnixStream;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{VERSION, WORKER_FLAG, WRONG_VERSION, page, was_asked_to_be_worker};
+use crate::link::frame::{self, Decoder};
+use crate::link::{FromWorker, Setup, SharedPulse};
+
+/// A worker that leaves this much unread is not reading at all.
+const MOST_UNSENT: usize = 256 << 20;
+
+/// Dropping it kills the process.
+pub struct WorkerProcess {
+    child: Option<Child>,
+    socket: Rc<UnixStream>,
+    unsent: Rc<RefCell<VecDeque<u8>>>,
+    /// Runs only while the socket is full.
+    writer: Option<AbortOnDropHandle<()>>,
+}
+
+pub struct Reader {
+    socket: Rc<UnixStream>,
+    decoder: Decoder,
+}
+
+fn this_program() -> io::Result<PathBuf> {
+    // This still works after an upgrade has replaced the file.
+    let running = Path::new("/proc/self/exe");
+    if running.exists() { Ok(running.to_owned()) } else { std::env::current_exe() }
+}
+
+impl WorkerProcess {
+    /// Must be called on the control thread: on Linux, the child dies when that thread ends.
+    pub fn spawn(program: Option<&Path>, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
+        if was_asked_to_be_worker() {
+            return Err(io::Error::other("this process was itself started as a worker"));
+        }
+        let program = program.map_or_else(this_program, std::path::absolute)?;
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        ours.set_nonblocking(true)?;
+        let (socket, page) = (Rc::new(UnixStream::from_std(ours)?), page::create()?);
+        let pulse = page::map(&page)?;
+        let child = Command::new(&program)
+            .arg0("modrail-worker")
+            .args([WORKER_FLAG, VERSION, &std::process::id().to_string()])
+            .args(std::env::var_os("TZ"))
+            .env_clear()
+            // Its own group, so that Ctrl-C at the host's terminal does not reach it.
+            .process_group(0)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(page)
+            .stderr(Stdio::null())
+            .spawn()
+            .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+        let reader = Reader {
+            socket: Rc::clone(&socket),
+            decoder: Decoder::new(frame::longest_frame(&setup.profile.limits)),
+        };
+        let mut process = Self { child: Some(child), socket, unsent: Rc::default(), writer: None };
+        process.send(setup)?;
+        Ok((process, pulse, reader))
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.child.as_ref().map(Child::id)
+    }
+
+    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut bytes = Vec::with_capacity(256);
+        frame::encode(message, &mut bytes)?;
+        let mut unsent = self.unsent.borrow_mut();
+        if !unsent.is_empty() {
+            unsent.extend(bytes);
+            return if unsent.len() > MOST_UNSENT {
+                Err(io::Error::other("it has stopped reading"))
+            } else {
+                Ok(())
+            };
+        }
+        // Not `try_write`, which would wait for the reactor's first word on a new socket.
+        let written = rustix::net::send(&*self.socket, &bytes, NO_SIGPIPE).unwrap_or(0);
+        if written < bytes.len() {
+            unsent.extend(&bytes[written..]);
+            let writer = tokio::task::spawn_local(write_out(
+                Rc::clone(&self.socket),
+                Rc::clone(&self.unsent),
+            ));
+            self.writer = Some(AbortOnDropHandle::new(writer));
+        }
+        Ok(())
+    }
+
+    /// Call this once the link has closed. The process has then freed its memory, and is soon reaped.
+    pub fn how_it_ended(&mut self) -> String {
+        let status = self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
+        match status {
+            Some(Ok(status)) if status.code() == Some(WRONG_VERSION) => {
+                format!("its program is not modrail {VERSION}")
+            }
+            Some(Ok(status)) => status.to_string(),
+            _ => "its exit status is unknown".to_owned(),
+        }
+    }
+}
+
+/// A host need not have set SIGPIPE aside. Elsewhere the standard library sets a socket option.
+#[cfg(target_os = "linux")]
+const NO_SIGPIPE: rustix::net::SendFlags = rustix::net::SendFlags::NOSIGNAL;
+#[cfg(not(target_os = "linux"))]
+const NO_SIGPIPE: rustix::net::SendFlags = rustix::net::SendFlags::empty();
+
+async fn write_out(socket: Rc<UnixStream>, unsent: Rc<RefCell<VecDeque<u8>>>) {
+    while !unsent.borrow().is_empty() {
+        let write = || Ok(rustix::net::send(&*socket, unsent.borrow().as_slices().0, NO_SIGPIPE)?);
+        // After an error the process is gone, which the reader reports.
+        let Ok(written) = socket.async_io(tokio::io::Interest::WRITABLE, write).await else {
+            return;
+        };
+        unsent.borrow_mut().drain(..written);
+    }
+}
+
+impl Drop for WorkerProcess {
+    fn drop(&mut self) {
+        let Some(mut child) = self.child.take() else { return };
+        let _ = child.kill();
+        // Freeing a large heap takes a while, and other sessions share the control thread.
+        let reaper = std::thread::Builder::new().name("modrail-reaper".into()).stack_size(64 << 10);
+        let _ = reaper.spawn(move || child.wait());
+    }
+}
+
+impl Reader {
+    /// The messages that have come, or `None` once the link has closed.
+    pub async fn next_batch(&mut self) -> io::Result<Option<Vec<FromWorker>>> {
+        loop {
+            let batch = std::iter::from_fn(|| self.decoder.decode().transpose())
+                .collect::<io::Result<Vec<_>>>()?;
+            if !batch.is_empty() {
+                return Ok(Some(batch));
+            }
+            self.socket.readable().await?;
+            match self.socket.try_read_buf(self.decoder.buffer()) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Ok(0) | Err(_) => return Ok(None),
+                Ok(_) => {}
+            }
+        }
+    }
+}

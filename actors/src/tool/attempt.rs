@@ -1,0 +1,234 @@
+//! One native attempt: the host's validation, its verdict, approval, and the run.
+
+use std::sync::Arc;
+
+use modrail_bus::chain::Root;
+use modrail_bus::tool::{Fate, Verdict};
+use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::call::unless_cancelled;
+use super::{AttemptRecord, ToolCall, ToolOutput, ToolRequest};
+use crate::control::Limit;
+use crate::error::Error;
+use crate::session::Session;
+
+/// One try at running a tool, with the input as the Mods have left it.
+///
+/// Validate [`Self::input`], then [`Self::check`] it, [`Self::approve`] it if that asks, and
+/// [`Self::run`] it. The tool runs only for an input whose own verdict allows it, so no order of
+/// calls can approve one input and run another. Dropping an attempt counts as cancelling it.
+#[must_use = "an attempt that is dropped counts as cancelled"]
+pub struct Attempt<'c, 's, T: ToolOutput> {
+    call: &'c mut ToolCall<'s, T>,
+    record: AttemptRecord,
+    output: Option<T>,
+    verdict: Option<Verdict>,
+    /// Cancelled when no hook waits for this attempt any more, or when the host cancels the call.
+    withdrawn: Option<CancellationToken>,
+}
+
+impl Session {
+    /// Runs `tool.check` alone, for a host that decides on permissions away from where tools run.
+    ///
+    /// The result is never looser than `native`. If the hooks cannot be asked, it is a denial.
+    pub async fn check_tool(&self, request: &ToolRequest, native: Verdict) -> Verdict {
+        self.check(request, &request.input, native, request.cancel.as_ref()).await.0
+    }
+
+    /// The merged verdict, and the Mod that made it stricter.
+    async fn check(
+        &self,
+        request: &ToolRequest,
+        input: &Json,
+        native: Verdict,
+        cancel: Option<&CancellationToken>,
+    ) -> (Verdict, Option<String>) {
+        let native = if native.is_looser_than(&request.wrapper_gate) {
+            request.wrapper_gate.clone()
+        } else {
+            native
+        };
+        let event = self.shared().events.tool_check;
+        if self.is_kept_from_mods(request)
+            || !self.shared().roster.read().can_hear_text(event, "tool", &request.tool)
+        {
+            return (native, None);
+        }
+        let asked = async {
+            let shown = ToolRequest::shown(input)
+                .map_err(|why| self.shared().bad_input(event, why.to_string()))?;
+            let input = request.identity().with("input", shown);
+            if !self.shared().roster.read().can_hear(event, &input) {
+                return Ok(None);
+            }
+            self.dispatch(
+                Root { event, input, preset: Some(native.to_answer()) },
+                Limit::Root,
+                cancel,
+            )
+            .await
+            .map(Some)
+        };
+        let (verdict, by) = match Box::pin(asked).await {
+            Ok(None) => return (native, None),
+            Ok(Some(answer)) => (
+                Verdict::from_answer(&answer.value, answer.by.as_deref().unwrap_or("a Mod")),
+                answer.by,
+            ),
+            Err(Error::RequiredModFailed { plugin, message }) => {
+                (Verdict::Deny(message), Some(plugin))
+            }
+            Err(error) => (Verdict::Deny(format!("the call could not be checked: {error}")), None),
+        };
+        if native.is_looser_than(&verdict) { (verdict, by) } else { (native, None) }
+    }
+}
+
+impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
+    pub(super) fn new(
+        call: &'c mut ToolCall<'s, T>,
+        input: Arc<Json>,
+        rewritten_by: Vec<String>,
+        withdrawn: Option<CancellationToken>,
+    ) -> Self {
+        let record = AttemptRecord {
+            input,
+            rewritten_by,
+            tightened_by: None,
+            fate: Fate::Cancelled { had_started: false },
+        };
+        Self { call, record, output: None, verdict: None, withdrawn }
+    }
+
+    /// The arguments to validate, approve and run.
+    pub fn input(&self) -> &Arc<Json> {
+        &self.record.input
+    }
+
+    /// The Mods that changed them, outermost first.
+    pub fn rewritten_by(&self) -> &[String] {
+        &self.record.rewritten_by
+    }
+
+    /// Replaces the input, as a host's own hook may. The check and any approval are forgotten.
+    pub fn rebuild(&mut self, input: Json) {
+        (self.record.input, self.record.tightened_by, self.verdict) = (Arc::new(input), None, None);
+    }
+
+    /// Shows the host's verdict on this input to the `tool.check` hooks, which can only make it stricter.
+    pub async fn check(&mut self, native: Verdict) -> Verdict {
+        let (session, request) = (self.call.session, &self.call.request);
+        // The host's token comes first: only through it does the call wait for a stuck worker's end.
+        let cancel = request.cancel.as_ref().or(self.withdrawn.as_ref());
+        let checked = session
+            .check(request, &self.record.input, native, cancel)
+            .instrument(self.call.span.clone());
+        let checked = unless_cancelled(
+            request
+                .cancel
+                .as_ref()
+                .and(self.withdrawn.as_ref())
+                .filter(|token| Some(*token) != cancel),
+            checked,
+        )
+        .await;
+        let (verdict, by) = checked
+            .unwrap_or_else(|| (Verdict::Deny("the attempt was cancelled".to_owned()), None));
+        (self.verdict, self.record.tightened_by) = (Some(verdict.clone()), by);
+        verdict
+    }
+
+    /// The Mod that made the last [`Self::check`] stricter than the host's verdict, if one did.
+    pub fn tightened_by(&self) -> Option<&str> {
+        self.record.tightened_by.as_deref()
+    }
+
+    /// Records that the `Ask` of the last [`Self::check`] has been approved. A `Deny` stands.
+    pub fn approve(&mut self) {
+        if matches!(self.verdict, Some(Verdict::Ask(_))) {
+            self.verdict = Some(Verdict::Allow);
+        }
+    }
+
+    /// Ends the attempt without running it. The model is given `reason`, whatever the Mods answer.
+    pub fn refuse(mut self, reason: impl Into<String>) {
+        if !self.is_cancelled() {
+            self.record.fate = Fate::Refused(reason.into());
+        }
+    }
+
+    fn tokens(&self) -> [Option<CancellationToken>; 2] {
+        [self.withdrawn.clone(), self.call.request.cancel.clone()]
+    }
+
+    /// Whether [`Self::cancelled`] is ready.
+    pub fn is_cancelled(&self) -> bool {
+        self.withdrawn.iter().chain(&self.call.request.cancel).any(CancellationToken::is_cancelled)
+    }
+
+    /// Ready when the attempt should stop: a Mod has answered without it, or the call was cancelled
+    /// or timed out. Watch it while waiting for approval, and inside [`Self::run_to_end`].
+    pub fn cancelled(&self) -> impl Future<Output = ()> + Send + use<T> {
+        let [first, second] = self.tokens();
+        async move {
+            let never = std::future::pending::<()>();
+            unless_cancelled(first.as_ref(), unless_cancelled(second.as_ref(), never)).await;
+        }
+    }
+
+    /// Runs the tool if the verdict allows it, and otherwise refuses the attempt. An input that has
+    /// not been checked is checked first, as allowed by the host.
+    ///
+    /// If the attempt is cancelled meanwhile, the tool's future is dropped.
+    pub async fn run<F: Future<Output = T>>(mut self, tool: impl FnOnce(Arc<Json>) -> F) {
+        if self.may_start().await {
+            let (withdrawn, cancel) = (self.withdrawn.as_ref(), self.call.request.cancel.as_ref());
+            let output = unless_cancelled(
+                withdrawn,
+                unless_cancelled(cancel, tool(Arc::clone(&self.record.input))),
+            )
+            .await;
+            self.finish(output.flatten());
+        }
+    }
+
+    /// Like [`Self::run`], for a tool that watches [`Self::cancelled`] and has to clean up. The call
+    /// does not end until the tool's future has.
+    pub async fn run_to_end<F: Future<Output = T>>(mut self, tool: impl FnOnce(Arc<Json>) -> F) {
+        if self.may_start().await {
+            let output = tool(Arc::clone(&self.record.input)).await;
+            self.finish(Some(output).filter(|_| !self.is_cancelled()));
+        }
+    }
+
+    async fn may_start(&mut self) -> bool {
+        let verdict = match self.verdict.take() {
+            Some(verdict) => verdict,
+            None => self.check(Verdict::Allow).await,
+        };
+        self.record.fate = match verdict {
+            _ if self.is_cancelled() => return false,
+            Verdict::Allow => Fate::Cancelled { had_started: true },
+            Verdict::Ask(why) => {
+                Fate::Refused(format!("It needs approval, which was not given: {why}"))
+            }
+            Verdict::Deny(why) => Fate::Refused(why),
+        };
+        self.record.fate.has_run()
+    }
+
+    fn finish(&mut self, output: Option<T>) {
+        if let Some(output) = &output {
+            self.record.fate = Fate::Ran { is_error: output.is_error() };
+        }
+        self.output = output;
+    }
+}
+
+impl<T: ToolOutput> Drop for Attempt<'_, '_, T> {
+    fn drop(&mut self) {
+        self.call.record(self.record.clone(), self.output.take());
+    }
+}

@@ -1,0 +1,92 @@
+//! What the model asked for.
+
+use std::sync::Arc;
+
+use modrail_bus::tool::Verdict;
+use modrail_bus::value::TooDeep;
+use modrail_bus::{Value, record};
+use serde_json::Value as Json;
+use tokio_util::sync::CancellationToken;
+
+/// One tool call, before any Mod has seen it.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ToolRequest {
+    pub(super) id: String,
+    pub(super) tool: String,
+    pub(super) input: Arc<Json>,
+    pub(super) agent: Option<String>,
+    pub(super) is_native_only: bool,
+    pub(super) wrapper_gate: Verdict,
+    pub(super) cancel: Option<CancellationToken>,
+}
+
+impl ToolRequest {
+    /// A call of `tool`, under the id that the model gave it.
+    ///
+    /// Hooks see the fields of `input` flat. An input that is not an object, such as free text, is
+    /// shown to them as the one field `input`, and is unwrapped again for the tool.
+    pub fn new(
+        id: impl Into<String>,
+        tool: impl Into<String>,
+        input: impl Into<Arc<Json>>,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            tool: tool.into(),
+            input: input.into(),
+            agent: None,
+            is_native_only: false,
+            wrapper_gate: Verdict::Allow,
+            cancel: None,
+        }
+    }
+
+    /// Marks the call as a child agent's. Whether hooks hear it is [a rule of the profile].
+    /// If they do, they see `agentId`, and the child has a lane of its own.
+    ///
+    /// [a rule of the profile]: crate::Rules::hears_child_agents
+    pub fn by_child_agent(self, agent_id: impl Into<String>) -> Self {
+        Self { agent: Some(agent_id.into()), ..self }
+    }
+
+    /// Keeps the call from every hook: for a tool, or a caller, whose results no Mod may author.
+    pub fn native_only(self) -> Self {
+        Self { is_native_only: true, ..self }
+    }
+
+    /// For the resolved target of a deferred wrapper. Hooks see the target, and the verdict of the
+    /// wrapper's own permission gate is merged into the check of every attempt.
+    pub fn behind_wrapper(self, gate: Verdict) -> Self {
+        Self { wrapper_gate: gate, ..self }
+    }
+
+    /// Cancels the call when `token` is. Unlike dropping the call, this still gives an outcome.
+    pub fn cancel_on(self, token: CancellationToken) -> Self {
+        Self { cancel: Some(token), ..self }
+    }
+
+    /// The host's fields of both tool events.
+    pub(super) fn identity(&self) -> Value {
+        let identity = record! { "tool": &*self.tool, "tool_use_id": &*self.id };
+        self.agent
+            .as_deref()
+            .map_or_else(|| identity.clone(), |agent| identity.with("agentId", agent))
+    }
+
+    /// An input as hooks see it.
+    pub(super) fn shown(input: &Json) -> Result<Value, TooDeep> {
+        let value = Value::from_json(input)?;
+        Ok(if input.is_object() {
+            value
+        } else {
+            record! { "input": value }
+        })
+    }
+
+    /// The input for what hooks have made of the arguments.
+    pub(super) fn rewritten(&self, arguments: &Value) -> Json {
+        if self.input.is_object() { arguments } else { arguments.get("input") }
+            .to_json_like(&self.input)
+    }
+}

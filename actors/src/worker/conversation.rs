@@ -1,0 +1,113 @@
+//! The actor of one root dispatch. It carries the messages that its [`Chain`] asks for.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use actix::{Actor, ActorContext, Context, Handler};
+use modrail_bus::chain::{Act, Chain, ConversationId, Id, Output, Report, Root};
+use modrail_bus::failure::Failure;
+use modrail_bus::{Time, Value};
+
+use super::desk::Desk;
+use super::stage::Stage;
+use crate::link::FromWorker;
+
+/// What a Mod did in one slice.
+pub struct Acts(pub Vec<Act>);
+/// The control side's reply to an ask.
+pub struct Reply(pub Id, pub Result<Value, Failure>);
+/// The conversation's alarm has rung.
+pub struct Tick;
+pub struct Cancel;
+
+messages!(Acts, Reply, Tick, Cancel);
+
+pub struct Conversation {
+    id: ConversationId,
+    chain: Chain,
+    alarm: Option<Time>,
+    desk: Rc<Desk>,
+}
+
+impl Conversation {
+    pub fn open(id: ConversationId, root: Root, desk: &Rc<Desk>, stage: &mut Stage) {
+        let roster = Arc::clone(&desk.roster.borrow());
+        let chain = Chain::open(
+            id,
+            Arc::clone(&desk.profile),
+            roster,
+            root,
+            desk.is_traced,
+            desk.clock.now(),
+        );
+        let address = stage.spawn(Self { id, chain, alarm: None, desk: Rc::clone(desk) });
+        desk.conversations.borrow_mut().insert(id, address);
+    }
+
+    fn step(&mut self, context: &mut Context<Self>, feed: impl FnOnce(&mut Chain, Time)) {
+        let now = self.desk.clock.now();
+        // The pulse is ahead of the mail. An interrupted hook must not look like one that failed.
+        if self.desk.pulse.is_cancelled(self.id) {
+            self.chain.cancel(now);
+        } else {
+            feed(&mut self.chain, now);
+        }
+        while let Some(output) = self.chain.poll() {
+            match output {
+                Output::Deliver(plugin, delivery) => self.desk.deliver(plugin, delivery),
+                Output::Report(report) => {
+                    if matches!(report, Report::Settled(_)) {
+                        self.desk.conversations.borrow_mut().remove(&self.id);
+                        context.stop();
+                    }
+                    self.desk.send(FromWorker::Report(self.id, report));
+                }
+            }
+        }
+        let alarm = self.chain.deadline();
+        if alarm != self.alarm {
+            self.desk.move_alarm(self.id, std::mem::replace(&mut self.alarm, alarm), alarm);
+        }
+    }
+}
+
+impl Actor for Conversation {
+    type Context = Context<Self>;
+
+    fn started(&mut self, context: &mut Context<Self>) {
+        self.step(context, |_, _| {});
+    }
+}
+
+impl Handler<Acts> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, Acts(acts): Acts, context: &mut Context<Self>) {
+        self.step(context, |chain, now| acts.into_iter().for_each(|act| chain.act(act, now)));
+    }
+}
+
+impl Handler<Reply> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, Reply(ask, result): Reply, context: &mut Context<Self>) {
+        self.step(context, |chain, now| chain.reply(ask, result, now));
+    }
+}
+
+impl Handler<Tick> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, _: Tick, context: &mut Context<Self>) {
+        self.desk.move_alarm(self.id, self.alarm.take(), None);
+        self.step(context, Chain::tick);
+    }
+}
+
+impl Handler<Cancel> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, _: Cancel, context: &mut Context<Self>) {
+        self.step(context, Chain::cancel);
+    }
+}

@@ -1,0 +1,168 @@
+//! One Mod's JavaScript world, with its own heap and limits.
+//!
+//! Guest code runs only inside a *slice*: one delivery, and the promise jobs that follow from it.
+//! What it does is collected as acts. Nothing that comes out is trusted, so a guest that tampers
+//! with its own prototypes or with the prelude can only break itself.
+
+mod binding;
+mod errors;
+mod natives;
+mod parts;
+mod promises;
+mod registration;
+mod run;
+mod slice;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use modrail_bus::chain::{Act, Delivery, Id};
+use modrail_bus::failure::{Cause, Failure};
+use modrail_bus::hooks::Hook;
+use modrail_bus::profile::{Limits, Profile};
+use modrail_bus::{ModIndex, Time, Value};
+use modrail_compiler::{LoadError, LoadStage, Program};
+use rustc_hash::FxHashMap;
+
+use self::binding::{Crossing, Ctx, Function, Js, Linker, Object, Vm, Watch};
+use self::natives::Prelude;
+use self::promises::Promises;
+use self::registration::Registrations;
+use self::run::Runs;
+use crate::link::{Clock, SharedPulse};
+
+/// What all realms of a worker share.
+pub struct World {
+    pub profile: Arc<Profile>,
+    pub names: Vec<String>,
+    pub pulse: SharedPulse,
+    pub clock: Clock,
+}
+
+pub struct Realm {
+    /// Before the VM, so that every value is dropped first.
+    state: Rc<State>,
+    _vm: Vm,
+}
+
+/// Native functions re-enter this, so no borrow of a cell is held while guest code runs.
+struct State {
+    ctx: Ctx,
+    world: Rc<World>,
+    watch: Rc<Watch>,
+    linker: Rc<Linker>,
+    crossing: Crossing,
+    prelude: OnceCell<Prelude>,
+    parts: RefCell<FxHashMap<&'static str, Js>>,
+    registrations: RefCell<Registrations>,
+    runs: RefCell<Runs>,
+    promises: RefCell<Promises>,
+    acts: RefCell<Vec<Act>>,
+    /// The layer that pays for the running slice, and when that began.
+    paying: Cell<Option<(Id, Time)>>,
+}
+
+impl State {
+    fn limits(&self) -> &Limits {
+        &self.world.profile.limits
+    }
+
+    fn undefined(&self) -> Js {
+        Js::new_undefined(self.ctx.clone())
+    }
+
+    fn outward(&self, value: &Js) -> binding::Result<Value> {
+        self.crossing.outward(value, self.limits())
+    }
+}
+
+impl Realm {
+    /// Runs the program's modules, and the `register` of each entry.
+    pub fn load(
+        world: &Rc<World>,
+        plugin: ModIndex,
+        program: Program,
+        options: &Value,
+    ) -> Result<Self, LoadError> {
+        let fail = |failure: Failure| {
+            LoadError::new(&world.names[plugin], LoadStage::Register, &failure.message)
+                .at(failure.place().cloned())
+        };
+        let vm = Vm::new(Watch::new(Rc::clone(world), plugin), program, &world.profile.limits)
+            .map_err(|error| fail(Failure::threw(format!("its realm cannot be made: {error}"))))?;
+        let state = Rc::new(State {
+            ctx: vm.ctx.clone(),
+            world: Rc::clone(world),
+            watch: Rc::clone(&vm.watch),
+            linker: Rc::clone(&vm.linker),
+            crossing: Crossing::new(vm.ctx.clone()),
+            prelude: OnceCell::new(),
+            parts: RefCell::default(),
+            registrations: RefCell::default(),
+            runs: RefCell::default(),
+            promises: RefCell::default(),
+            acts: RefCell::default(),
+            paying: Cell::default(),
+        });
+        let realm = Self { state, _vm: vm };
+        let limit = realm.state.limits().slice;
+        let (registered, stop) =
+            realm.state.watched(world.clock.now() + limit, None, || realm.state.register(options));
+        match (registered, stop) {
+            (_, Some(_)) => Err(fail(Failure::new(
+                Cause::TimedOut,
+                format!("it ran for more than {limit:?} while loading"),
+            ))),
+            (Err(failure), None) => Err(fail(failure)),
+            (Ok(()), None) => Ok(realm),
+        }
+    }
+
+    pub fn hooks(&self) -> Vec<Hook> {
+        self.state.registrations.borrow().hooks.clone()
+    }
+
+    /// Runs one slice, and gives what guest code did in it.
+    pub fn deliver(&self, delivery: Delivery) -> Vec<Act> {
+        self.state.deliver(delivery)
+    }
+}
+
+impl State {
+    fn register(self: &Rc<Self>, options: &Value) -> Result<(), Failure> {
+        let caught = |error| self.caught(error);
+        let on = self.install_prelude().map_err(caught)?;
+        let options = self.crossing.inward(options).map_err(caught)?;
+        for entry in self.linker.program.entries() {
+            let path = entry.path();
+            let evaluation = self.linker.evaluate(&self.ctx, path).map_err(caught)?;
+            self.finish_now(&evaluation.promise, &format!("the top-level await of {path}"))?;
+            let exports = evaluation
+                .export("entry")
+                .and_then(|entry| entry.get::<Object>())
+                .map_err(caught)?;
+            let register = exports.get::<_, Js>("register").map_err(caught)?.into_function();
+            let register: Function = register.ok_or_else(|| {
+                Failure::threw(format!("{path} must `export function register(on, options)`"))
+            })?;
+            let returned: Js = register.call((on.clone(), options.clone())).map_err(caught)?;
+            let promise = binding::settled_promise(Ok(&returned)).map_err(caught)?;
+            self.finish_now(&promise, &format!("register() of {path}"))?;
+        }
+        self.registrations.borrow_mut().is_closed = true;
+        Ok(())
+    }
+
+    /// Nothing outside the realm can settle a promise during loading, so there is no use in waiting.
+    fn finish_now(&self, promise: &Js, what: &str) -> Result<(), Failure> {
+        while binding::run_job(&self.ctx) {}
+        match binding::settlement(promise) {
+            Some(Ok(_)) => Ok(()),
+            Some(Err(thrown)) => Err(self.failure_of(&thrown)),
+            None => {
+                Err(Failure::threw(format!("{what} waits for a promise that nothing can settle")))
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The functions that the engine's own JavaScript is given, and what the prelude gives back.
+
+use std::rc::{Rc, Weak};
+
+use modrail_bus::catalogue::{EventId, Kind};
+use modrail_bus::pattern::Pattern;
+use modrail_bus::{Value, record};
+use rquickjs::function::Rest;
+use rquickjs::{Exception, IntoJs};
+
+use super::State;
+use super::binding::{self, Ctx, Function, Js, Object, Result};
+use super::run::{Api, Next};
+
+/// Taken before any guest code has run.
+pub struct Prelude {
+    /// The prototype of each `$`.
+    pub api: Object,
+    /// The prototype of each `next`.
+    pub next: Object,
+    /// The original getter of `Error.prototype.stack`.
+    pub compiled_stack: Function,
+    pub regexp: Function,
+    pub exec: Function,
+}
+
+/// The arguments of a native function. Those that are missing read as `undefined`.
+pub struct Arguments {
+    values: Vec<Js>,
+    undefined: Js,
+}
+
+impl std::ops::Index<usize> for Arguments {
+    type Output = Js;
+
+    fn index(&self, at: usize) -> &Js {
+        self.values.get(at).unwrap_or(&self.undefined)
+    }
+}
+
+type Native = fn(&Rc<State>, &Arguments) -> Result<Js>;
+
+/// Their types are in `guest/engine.d.ts`.
+const NATIVES: &[(&str, Native)] = &[
+    ("addHook", |state, args| {
+        let matcher = args[1].get::<bool>()?.then_some(&args[2]);
+        state.add_hook(&args[0], matcher, &args[3])?.into_js(&state.ctx)
+    }),
+    ("addCatch", |state, args| state.add_catch(args[0].get()?, &args[1])?.into_js(&state.ctx)),
+    ("fact", |state, args| {
+        state.crossing.inward(&state.fact(&*Next::target(&args[0])?, &binding::to_text(&args[1])?))
+    }),
+    ("selects", |state, args| {
+        let event = &state.world.profile.catalogue[Next::target(&args[0])?.event].name;
+        Pattern::parse(&binding::to_text(&args[1])?)
+            .is_ok_and(|pattern| pattern.selects(event))
+            .into_js(&state.ctx)
+    }),
+    ("watchAbort", |state, args| {
+        state.watch_abort(&*Next::target(&args[0])?, args[1].get()?)?.into_js(&state.ctx)
+    }),
+    ("methods", |state, args| {
+        let noun = binding::to_text(&args[0])?;
+        let methods = state.methods().filter(|(_, of, _)| *of == &*noun);
+        state
+            .crossing
+            .inward(&Value::record(methods.map(|(event, _, method)| (method, event.0.into()))))
+    }),
+    ("call", |state, args| {
+        let event = EventId(args[1].get()?);
+        match state.world.profile.catalogue.get(event) {
+            Some(row) if row.kind != Kind::Engine => {
+                state.call_api(&*Api::target(&args[0])?, event, &args[2])
+            }
+            _ => Err(Exception::throw_type(&state.ctx, "that is no method of $")),
+        }
+    }),
+    ("authorsStack", |state, args| {
+        state.authors_stack(&binding::to_text(&args[0])?).into_js(&state.ctx)
+    }),
+    ("part", |state, args| state.part(&binding::to_text(&args[0])?, &args[1])),
+];
+
+impl State {
+    pub(super) fn upgrade(state: &Weak<Self>, ctx: &Ctx) -> Result<Rc<Self>> {
+        state.upgrade().ok_or_else(|| Exception::throw_message(ctx, "the Mod has been unloaded"))
+    }
+
+    pub(super) fn native(
+        self: &Rc<Self>,
+        body: impl Fn(&Rc<Self>, &Arguments) -> Result<Js> + 'static,
+    ) -> Result<Function> {
+        let state = Rc::downgrade(self);
+        Function::new(self.ctx.clone(), move |ctx: Ctx, Rest(values): Rest<Js>| {
+            let state = Self::upgrade(&state, &ctx)?;
+            body(&state, &Arguments { values, undefined: state.undefined() })
+        })
+    }
+
+    /// Each method of `$`: its event, its noun and its name.
+    fn methods(&self) -> impl Iterator<Item = (EventId, &str, &str)> {
+        let rows = self.world.profile.catalogue.rows().filter(|(_, row)| row.kind != Kind::Engine);
+        rows.filter_map(|(event, row)| {
+            row.name.split_once('.').map(|(noun, method)| (event, noun, method))
+        })
+    }
+
+    /// Runs the prelude, and gives `on`.
+    pub(super) fn install_prelude(self: &Rc<Self>) -> Result<Function> {
+        let engine = Object::new_proto(self.ctx.clone(), None)?;
+        for (name, body) in NATIVES {
+            engine.set(*name, self.native(body)?)?;
+        }
+        let mut nouns: Vec<_> = self.methods().map(|(_, noun, _)| noun).collect();
+        nouns.sort_unstable();
+        nouns.dedup();
+        let facts = record! { "nouns": Value::list(nouns.into_iter().map(Value::from)) };
+        engine.set("facts", self.crossing.inward(&facts)?)?;
+        let made: Object = self.part("prelude", &engine)?.get()?;
+        let prelude = Prelude {
+            api: made.get("api")?,
+            next: made.get("next")?,
+            compiled_stack: made.get("compiledStack")?,
+            regexp: made.get("RegExp")?,
+            exec: made.get("exec")?,
+        };
+        self.prelude.get_or_init(|| prelude);
+        made.get("on")
+    }
+}
