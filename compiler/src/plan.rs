@@ -141,7 +141,7 @@ fn candidate(at: usize, plugins: &[Plugin], settings: &Settings) -> Result<Candi
         return Err(plugin.error(LoadStage::Dependencies, message));
     }
     let config = settings.plugin_config(plugin);
-    let entries = plugin.entries.clone().map_err(|why| plugin.error(LoadStage::Manifest, why))?;
+    let entries = plugin.entries()?;
     let options = options::resolve(plugin.name(), &plugin.manifest.user_config, config.options)
         .and_then(|options| Value::from_json(&options).map_err(|error| error.to_string()))
         .map_err(|why| plugin.error(LoadStage::Options, why))?;

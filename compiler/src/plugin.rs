@@ -19,8 +19,7 @@ pub(crate) const INLINE: &str = "inline";
 pub struct Plugin {
     root: PathBuf,
     pub(crate) manifest: Manifest,
-    /// Kept as a result, so that an `optional` Mod with a broken hooks file can be left out.
-    pub(crate) entries: Result<Vec<Entry>, String>,
+    entries: Result<Vec<Entry>, String>,
     pub(crate) marketplace: String,
     stamp: Option<Stamp>,
     is_enabled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
@@ -85,6 +84,15 @@ impl Plugin {
     /// Whether the plugin has modules to run, or a hooks file that is too broken to tell.
     pub fn is_mod(&self) -> bool {
         !self.entries.as_ref().is_ok_and(Vec::is_empty)
+    }
+
+    /// Fails if the hooks file is broken. Opening does not, so that such a Mod can be `optional`.
+    pub fn check_hooks_file(&self) -> Result<(), LoadError> {
+        self.entries().map(drop)
+    }
+
+    pub(crate) fn entries(&self) -> Result<Vec<Entry>, LoadError> {
+        self.entries.clone().map_err(|why| self.error(LoadStage::Manifest, why))
     }
 
     /// Whether it is still enabled, and still the installation that was opened.

@@ -1,0 +1,157 @@
+//! One tool call through the Mods: each attempt is validated, checked, approved and run.
+
+use std::path::PathBuf;
+
+use modrail::{Attempt, Error, Fate, ToolOutcome, ToolRequest, ToolResult, Verdict};
+use serde_json::{Value as Json, json};
+
+use super::model::ToolUse;
+use super::permissions::Permissions;
+use super::tools::{self, Action, Output};
+use super::{Approval, Turn};
+
+pub struct ToolRunner {
+    pub permissions: Permissions,
+    pub workspace: PathBuf,
+}
+
+pub struct Report {
+    /// For the model.
+    pub text: String,
+    pub is_error: bool,
+    /// Why the turn cannot go on, if it cannot.
+    pub ends_turn: Option<Error>,
+}
+
+impl ToolRunner {
+    pub async fn call(&self, turn: &Turn<'_>, call: &ToolUse) -> Report {
+        let name = call.name.as_str();
+        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+        let (input, refusal) = match serde_json::from_str::<Json>(arguments) {
+            _ if !tools::NAMES.contains(&name) => (
+                Json::Null,
+                Some(format!(
+                    "There is no tool {name}. The tools are {}.",
+                    tools::NAMES.join(", ")
+                )),
+            ),
+            _ if self.permissions.denies(name) => {
+                (Json::Null, Some(format!("{name} is denied by permissions.deny in the settings.")))
+            }
+            Ok(input) if input.is_object() => (input, None),
+            Ok(_) => (Json::Null, Some("The arguments must be a JSON object.".to_owned())),
+            Err(error) => (Json::Null, Some(format!("The arguments are not valid JSON: {error}"))),
+        };
+        let request = ToolRequest::new(&call.id, name, input).cancel_on(turn.cancel.clone());
+        // A call that can never run stays away from the Mods, but it still counts.
+        let mut pending =
+            turn.session.tool_call(if refusal.is_some() { request.native_only() } else { request });
+        while let Some(attempt) = pending.next_attempt().await {
+            match &refusal {
+                Some(reason) => attempt.refuse(reason),
+                None => self.attempt(turn, name, attempt).await,
+            }
+        }
+        let outcome = pending.outcome().await;
+        let (text, is_error) = (tools::within_budget(outcome.text()), outcome.is_error());
+        turn.printer.tool_call(&summary(name, &outcome), &details(call, &outcome, &text));
+        let ends_turn = match outcome.result {
+            ToolResult::Failed(error @ Error::ToolCallLimit(_)) => Some(error),
+            _ => turn.session.ended().or(turn.cancel.is_cancelled().then_some(Error::Cancelled)),
+        };
+        Report { text, is_error, ends_turn }
+    }
+
+    async fn attempt(&self, turn: &Turn<'_>, name: &str, mut attempt: Attempt<'_, '_, Output>) {
+        let action = match Action::parse(name, attempt.input(), &self.workspace) {
+            Ok(action) => action,
+            Err(why) => {
+                return attempt.refuse(format!("The arguments of {name} are not valid: {why}"));
+            }
+        };
+        if let Verdict::Ask(why) = attempt.check(self.permissions.verdict(name, &action)).await {
+            if !self.permissions.mode_approves(&action) {
+                if !turn.approver.is_present() {
+                    return attempt.refuse(format!(
+                        "{name} needs approval ({why}), and nobody could be asked. See --approval-mode and permissions.allow."
+                    ));
+                }
+                let asker =
+                    attempt.tightened_by().map(|plugin| format!("{plugin}: ")).unwrap_or_default();
+                let changed = changed_by(attempt.rewritten_by());
+                turn.printer
+                    .question(&format!("{name}{changed} needs approval ({asker}{why})\n{action}"));
+                let approval = tokio::select! {
+                    approval = turn.approver.ask() => approval,
+                    () = attempt.cancelled() => return,
+                };
+                match approval {
+                    Approval::Given => {}
+                    Approval::Declined => {
+                        return attempt.refuse(format!("The user declined this call of {name}."));
+                    }
+                    Approval::Interrupted => return turn.cancel.cancel(),
+                }
+            }
+            attempt.approve();
+        }
+        let cancelled = attempt.cancelled();
+        attempt.run_to_end(|_| action.run(cancelled)).await;
+    }
+}
+
+fn changed_by(plugins: &[String]) -> String {
+    if plugins.is_empty() {
+        String::new()
+    } else {
+        format!(", as changed by {},", plugins.join(" and "))
+    }
+}
+
+fn summary(name: &str, outcome: &ToolOutcome<Output>) -> String {
+    let last = outcome.attempts.last();
+    let named = |plugin: &Option<String>| plugin.clone().unwrap_or_else(|| "a Mod".to_owned());
+    let ending = match (&outcome.result, last.and_then(|attempt| attempt.tightened_by.as_ref())) {
+        (ToolResult::Native(Ok(_)), _) => "ran".to_owned(),
+        (ToolResult::Native(Err(_)), _) => "ran and failed".to_owned(),
+        (ToolResult::Supplied { by, .. }, _) => format!("got its result from {}", named(by)),
+        (ToolResult::Denied { by, .. }, _) => format!("was denied by {}", named(by)),
+        (ToolResult::Refused(_), Some(plugin)) => format!("was refused after a check by {plugin}"),
+        (ToolResult::Refused(_), None) => "was refused".to_owned(),
+        (ToolResult::Failed(error), _) => format!("failed: {error}"),
+    };
+    let retries = if outcome.attempts.len() > 1 {
+        format!(" ({} attempts)", outcome.attempts.len())
+    } else {
+        String::new()
+    };
+    format!(
+        "* {name}{} {ending}{retries}",
+        changed_by(last.map_or(&[], |attempt| &attempt.rewritten_by))
+    )
+}
+
+fn details(call: &ToolUse, outcome: &ToolOutcome<Output>, text: &str) -> Json {
+    let attempts = outcome.attempts.iter().map(|attempt| {
+        let fate = match attempt.fate {
+            Fate::Ran { .. } => "ran",
+            Fate::Refused(_) => "refused",
+            Fate::Cancelled { had_started: true } => "interrupted",
+            Fate::Cancelled { had_started: false } => "cancelled",
+        };
+        json!({ "input": *attempt.input, "rewritten_by": attempt.rewritten_by, "tightened_by": attempt.tightened_by, "fate": fate })
+    });
+    let answered_by = match &outcome.result {
+        ToolResult::Supplied { by, .. } | ToolResult::Denied { by, .. } => by.as_deref(),
+        _ => None,
+    };
+    json!({
+        "tool": call.name,
+        "tool_use_id": call.id,
+        "requested": *outcome.requested,
+        "attempts": attempts.collect::<Vec<_>>(),
+        "answered_by": answered_by,
+        "is_error": outcome.is_error(),
+        "text": text,
+    })
+}

@@ -1,0 +1,147 @@
+//! The agent's tools. Each has one type, which gives both its schema and its validation.
+
+mod files;
+mod shell;
+
+use std::fmt;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+
+use schemars::{JsonSchema, schema_for};
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+use self::files::{Edit, ReadFile, WriteFile};
+use self::shell::Shell;
+
+pub const NAMES: [&str; 4] = ["read_file", "write_file", "edit", "run_shell_command"];
+
+/// The most bytes of one result that the model is given.
+const OUTPUT_BUDGET: usize = 64 << 10;
+
+/// The output, or the error.
+pub type Output = Result<String, String>;
+
+/// A call whose arguments are valid, with its paths resolved.
+pub enum Action {
+    Read(ReadFile),
+    Write(WriteFile),
+    Edit(Edit),
+    Shell(Shell),
+}
+
+pub fn definitions() -> Json {
+    fn schema<T: JsonSchema>() -> Json {
+        schema_for!(T).to_value()
+    }
+    let schemas =
+        [schema::<ReadFile>(), schema::<WriteFile>(), schema::<Edit>(), schema::<Shell>()];
+    let define = |(name, schema): (&str, Json)| {
+        let parameters = json!({ "type": "object", "properties": schema["properties"], "required": schema["required"] });
+        json!({ "type": "function", "function": { "name": name, "description": schema["description"], "parameters": parameters } })
+    };
+    NAMES.into_iter().zip(schemas).map(define).collect()
+}
+
+/// Keeps the beginning and the end of a text that is too long.
+pub fn within_budget(text: String) -> String {
+    // The margin is for notes such as the one below, so that a text is cut only once.
+    if text.len() <= OUTPUT_BUDGET + 512 {
+        return text;
+    }
+    let (head, tail) = (
+        text.floor_char_boundary(OUTPUT_BUDGET / 2),
+        text.ceil_char_boundary(text.len() - OUTPUT_BUDGET / 2),
+    );
+    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+}
+
+/// The real place that a path leads to, so that permissions are decided on where it ends up.
+/// The last parts need not exist yet.
+pub fn resolve(workspace: &Path, path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for part in workspace.join(path).components() {
+        if part == Component::ParentDir {
+            resolved.pop();
+            continue;
+        }
+        resolved.push(part);
+        if resolved.is_symlink() {
+            resolved = resolved.canonicalize()?;
+        }
+    }
+    Ok(resolved)
+}
+
+fn typed<T: DeserializeOwned>(input: &Json) -> Result<T, String> {
+    serde_path_to_error::deserialize(input).map_err(|error| error.to_string())
+}
+
+impl Action {
+    pub fn parse(name: &str, input: &Json, workspace: &Path) -> Result<Self, String> {
+        let mut action = match name {
+            "read_file" => Self::Read(typed(input)?),
+            "write_file" => Self::Write(typed(input)?),
+            "edit" => Self::Edit(typed(input)?),
+            _ => Self::Shell(typed::<Shell>(input)?.validated()?),
+        };
+        let path = match &mut action {
+            Self::Read(ReadFile { file_path, .. })
+            | Self::Write(WriteFile { file_path, .. })
+            | Self::Edit(Edit { file_path, .. }) => file_path,
+            Self::Shell(shell) => shell.directory.get_or_insert_default(),
+        };
+        *path = resolve(workspace, path).map_err(|error| format!("{}: {error}", path.display()))?;
+        Ok(action)
+    }
+
+    pub fn changed_file(&self) -> Option<&Path> {
+        match self {
+            Self::Write(WriteFile { file_path, .. }) | Self::Edit(Edit { file_path, .. }) => {
+                Some(file_path)
+            }
+            _ => None,
+        }
+    }
+
+    /// A file tool is brief, so it is let finish. A command is ended when `cancelled` is ready.
+    pub async fn run(self, cancelled: impl Future<Output = ()>) -> Output {
+        let (path, work): (_, Box<dyn FnOnce() -> io::Result<String> + Send>) = match self {
+            Self::Shell(shell) => return shell.run(cancelled).await,
+            Self::Read(read) => (read.file_path.clone(), Box::new(|| read.run())),
+            Self::Write(write) => (write.file_path.clone(), Box::new(|| write.run())),
+            Self::Edit(edit) => (edit.file_path.clone(), Box::new(|| edit.run())),
+        };
+        let result =
+            tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| Err(error.into()));
+        result.map_err(|error| format!("{}: {error}", path.display()))
+    }
+}
+
+/// What the user is asked to approve, whole.
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read(read) => write!(f, "{}", read.file_path.display()),
+            Self::Write(write) => {
+                write!(f, "{} becomes:\n{}", write.file_path.display(), write.content)
+            }
+            Self::Edit(edit) => {
+                let which = if edit.replace_all { "each" } else { "one" };
+                write!(
+                    f,
+                    "in {}, {which}:\n{}\nbecomes:\n{}",
+                    edit.file_path.display(),
+                    edit.old_string,
+                    edit.new_string
+                )
+            }
+            Self::Shell(shell) => write!(
+                f,
+                "in {}:\n{}",
+                shell.directory.clone().unwrap_or_default().display(),
+                shell.command
+            ),
+        }
+    }
+}

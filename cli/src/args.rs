@@ -1,0 +1,145 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+/// Runs Mods: JavaScript and TypeScript plugins that wrap an agent's commands and tool calls.
+///
+/// Without a prompt, it reads lines from the terminal or from a pipe.
+#[derive(Debug, Parser)]
+#[command(name = "modrail", version, args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    pub subcommand: Option<Subcommand>,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Subcommand {
+    /// Manage installed plugins
+    #[command(subcommand)]
+    Extensions(ExtensionAction),
+    /// Trust the current folder and those inside it, so that installed Mods run there
+    Trust {
+        /// Stop trusting it
+        #[arg(long)]
+        revoke: bool,
+    },
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum ExtensionAction {
+    /// Copy a plugin's folder in, replacing any plugin of the same name
+    Install {
+        dir: PathBuf,
+        /// Agree that its hooks may see and change your commands and tool calls
+        #[arg(long)]
+        consent: bool,
+    },
+    /// List the installed plugins
+    List,
+    /// Let an installed plugin load again
+    Enable { name: String },
+    /// Keep an installed plugin from loading
+    Disable { name: String },
+    /// Remove an installed plugin
+    Uninstall { name: String },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct SessionArgs {
+    /// Run one prompt or /command, and exit
+    #[arg(short, long, conflicts_with = "input_format", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Load the plugin in this folder; repeat it to chain several, outermost first
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Vec<PathBuf>,
+    /// How to read standard input
+    #[arg(long, value_enum, default_value = "text")]
+    pub input_format: InputFormat,
+    /// How to write results
+    #[arg(long, value_enum, default_value = "text")]
+    pub output_format: OutputFormat,
+    /// The events and limits that Mods get
+    #[arg(long, value_enum, default_value = "core")]
+    pub profile: ProfileName,
+    /// Where Mods run
+    #[arg(long, value_enum, default_value = "process")]
+    pub isolation: IsolationName,
+    /// Which tool calls are approved without asking
+    #[arg(long, value_enum, default_value = "default")]
+    pub approval_mode: ApprovalMode,
+    /// Stop after this many tool calls, counting a Mod's retries
+    #[arg(long, value_name = "N")]
+    pub max_tool_calls: Option<u64>,
+    /// Load no Mods, and ignore the workspace's settings
+    #[arg(long)]
+    pub safe_mode: bool,
+    /// Load no Mods
+    #[arg(long)]
+    pub bare: bool,
+    /// Also show debug logs, failures that a catch handled, and stack traces
+    #[arg(long)]
+    pub debug: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum InputFormat {
+    /// One prompt on each line
+    Text,
+    /// One JSON message on each line
+    StreamJson,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum OutputFormat {
+    /// The result alone
+    Text,
+    /// One JSON object for each turn
+    Json,
+    /// JSON lines, as things happen
+    StreamJson,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ProfileName {
+    /// Seven events, and two methods of `$`
+    Core,
+}
+
+impl ProfileName {
+    pub fn profile(self) -> modrail::Profile {
+        match self {
+            Self::Core => modrail::Profile::core(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum IsolationName {
+    /// In a locked-down child process, which can always be stopped
+    Process,
+    /// On a thread of this process
+    Thread,
+}
+
+impl IsolationName {
+    pub fn isolation(self) -> modrail::Isolation {
+        match self {
+            Self::Process => modrail::Isolation::Process,
+            Self::Thread => modrail::Isolation::Thread,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ApprovalMode {
+    /// Only reads inside the workspace, and what the settings allow
+    Default,
+    /// Also writes and edits inside the workspace
+    AutoEdit,
+    /// All that is not denied
+    Yolo,
+}

@@ -1,0 +1,81 @@
+//! Where turns come from: `-p`, a pipe, or a terminal.
+
+mod piped;
+mod repl;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use modrail::CancellationToken;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::agent::{Approver, Nobody};
+use crate::args::{InputFormat, SessionArgs};
+use crate::home::Home;
+use crate::host::Host;
+
+const INTERRUPTED: u8 = 130;
+
+pub struct Signals {
+    interrupt: Signal,
+    endings: [Signal; 2],
+    /// Set by SIGTERM and SIGHUP, which end the run and not just the turn.
+    must_exit: bool,
+}
+
+impl Signals {
+    fn listen() -> std::io::Result<Self> {
+        let endings = [signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+        Ok(Self { interrupt: signal(SignalKind::interrupt())?, endings, must_exit: false })
+    }
+
+    async fn next(&mut self) {
+        let [terminate, hang_up] = &mut self.endings;
+        self.must_exit |= tokio::select! {
+            _ = self.interrupt.recv() => false,
+            _ = terminate.recv() => true,
+            _ = hang_up.recv() => true,
+        };
+    }
+}
+
+/// Runs one turn to its result. A signal cancels it, and so does `interrupted`.
+async fn take_turn(
+    host: &mut Host,
+    line: &str,
+    approver: &dyn Approver,
+    signals: &mut Signals,
+    interrupted: impl Future<Output = ()>,
+) -> bool {
+    let cancel = CancellationToken::new();
+    let mut turn = std::pin::pin!(host.turn(line, approver, &cancel));
+    tokio::select! {
+        biased;
+        succeeded = &mut turn => return succeeded,
+        () = signals.next() => {}
+        () = interrupted => {}
+    }
+    cancel.cancel();
+    turn.await
+}
+
+pub async fn run(home: Home, args: SessionArgs) -> anyhow::Result<ExitCode> {
+    let (prompt, format) = (args.prompt.clone(), args.input_format);
+    let is_interactive =
+        prompt.is_none() && format == InputFormat::Text && std::io::stdin().is_terminal();
+    let history = home.path().join("history");
+    let mut signals = Signals::listen()?;
+    let mut host = tokio::select! {
+        host = Host::start(home, args, is_interactive) => host?,
+        () = signals.next() => return Ok(INTERRUPTED.into()),
+    };
+    let succeeded = match prompt {
+        Some(prompt) => {
+            Ok(take_turn(&mut host, &prompt, &Nobody, &mut signals, std::future::pending()).await)
+        }
+        None if is_interactive => repl::run(&mut host, history, &mut signals).await.map(|()| true),
+        None => Ok(piped::run(&mut host, format, &mut signals).await),
+    };
+    host.shutdown().await;
+    Ok(if signals.must_exit { INTERRUPTED.into() } else { u8::from(!succeeded?).into() })
+}

@@ -1,0 +1,130 @@
+//! `modrail extensions`, and the installed plugins that a session loads.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use modrail::{Activation, Consent, Plugin};
+use walkdir::WalkDir;
+
+use super::state::{COPY_PREFIX, Installation};
+use super::{Home, State, workspace};
+use crate::args::ExtensionAction;
+use crate::output::{self, say};
+
+pub fn run(home: &Home, action: ExtensionAction) -> anyhow::Result<()> {
+    let missing = |name: &str| format!("{name} is not installed; see `modrail extensions list`");
+    let set_enabled = |name: &str, enabled| {
+        State::update(home, |state| {
+            state.extensions.get_mut(name).with_context(|| missing(name))?.enabled = enabled;
+            Ok(())
+        })
+    };
+    match action {
+        ExtensionAction::Install { dir, consent } => install(home, &dir, consent),
+        ExtensionAction::List => list(home),
+        ExtensionAction::Enable { name } => {
+            set_enabled(&name, true).map(|()| say(&format!("Enabled {name}.")))
+        }
+        ExtensionAction::Disable { name } => {
+            set_enabled(&name, false).map(|()| say(&format!("Disabled {name}.")))
+        }
+        ExtensionAction::Uninstall { name } => {
+            State::update(home, |state| {
+                state.extensions.remove(&name).with_context(|| missing(&name))
+            })?;
+            say(&format!("Uninstalled {name}."));
+            Ok(())
+        }
+    }
+}
+
+fn install(home: &Home, source: &Path, has_consent: bool) -> anyhow::Result<()> {
+    let plugin = Plugin::open(source)?;
+    let name = plugin.name();
+    plugin.check_hooks_file()?;
+    ensure!(
+        has_consent,
+        "{name} will be able to see and change your commands and tool calls; add --consent to install it"
+    );
+    let state = State::update(home, |state| {
+        let copy =
+            tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(home.extensions_folder())?;
+        copy_tree(plugin.root(), copy.path(), home)
+            .with_context(|| format!("{name} cannot be copied"))?;
+        let folder = copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let enabled = state.extensions.get(name).is_none_or(|earlier| earlier.enabled);
+        state.extensions.insert(name.to_owned(), Installation { folder, enabled });
+        Ok((enabled, state.trusting(&workspace()?).is_some()))
+    });
+    let (is_enabled, is_trusted) = state?;
+    say(&format!("Installed {name}{}.", if is_enabled { "" } else { ", which is still disabled" }));
+    let settings = home.settings(is_trusted.then(workspace).transpose()?.as_deref())?;
+    if let (true, Err(gate)) = (
+        plugin.is_mod(),
+        Activation { is_trusted, ..Activation::default() }.decide(&settings, Consent::Installed),
+    ) {
+        output::warn(&format!(
+            "it will not run here yet, because {gate}; {}",
+            output::remedy(gate, home)
+        ));
+    }
+    Ok(())
+}
+
+/// Links are copied as links, so that nothing outside the folder is drawn in. The reader refuses them.
+fn copy_tree(from: &Path, to: &Path, home: &Home) -> anyhow::Result<()> {
+    let (from, home) = (from.canonicalize()?, home.path().canonicalize()?);
+    let walk = WalkDir::new(&from).min_depth(1).into_iter();
+    for entry in walk.filter_entry(|entry| entry.file_name() != ".git" && entry.path() != home) {
+        let entry = entry?;
+        let target = to.join(entry.path().strip_prefix(&from)?);
+        match entry.file_type() {
+            kind if kind.is_dir() => fs::create_dir(target)?,
+            kind if kind.is_symlink() => {
+                std::os::unix::fs::symlink(fs::read_link(entry.path())?, target)?
+            }
+            kind if kind.is_file() => {
+                fs::copy(entry.path(), &target).and_then(|_| File::open(&target)?.sync_all())?
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn list(home: &Home) -> anyhow::Result<()> {
+    let extensions = State::read(home)?.extensions;
+    if extensions.is_empty() {
+        say("No plugins are installed.");
+    }
+    for (name, Installation { folder, enabled }) in extensions {
+        let about = match Plugin::open(home.extensions_folder().join(folder)) {
+            Ok(plugin) => format!(
+                "{}\t{}",
+                plugin.version().unwrap_or("-"),
+                if plugin.is_mod() { "mod" } else { "extension" }
+            ),
+            Err(error) => format!("-\tbroken: {}", error.message),
+        };
+        say(&format!("{name}\t{about}\t{}", if enabled { "enabled" } else { "disabled" }));
+    }
+    Ok(())
+}
+
+/// The enabled plugins, in the order of their names.
+pub fn enabled(home: &Home, state: &State) -> impl Iterator<Item = anyhow::Result<Plugin>> {
+    state.extensions.iter().filter(|(_, installation)| installation.enabled).map(
+        |(name, installation)| {
+            let opened = Plugin::open(home.extensions_folder().join(&installation.folder));
+            let plugin = opened.with_context(|| {
+                format!("the installed plugin {name} is broken; install it again, or uninstall it")
+            })?;
+            let (home, name, installation) = (home.clone(), name.clone(), installation.clone());
+            Ok(plugin.enabled_while(move || {
+                State::read(&home)
+                    .is_ok_and(|state| state.extensions.get(&name) == Some(&installation))
+            }))
+        },
+    )
+}

@@ -1,0 +1,192 @@
+//! Everything that the CLI prints. Text from a Mod or a model reaches a terminal only as text.
+
+use std::cell::{Cell, RefCell};
+use std::io::{Write, stderr, stdout};
+
+use modrail::{Gate, Handling, LogLevel, Notice};
+use serde_json::{Value as Json, json};
+
+use crate::args::OutputFormat;
+use crate::home::Home;
+
+/// Spells out the characters that move a cursor, start an escape sequence or reorder a line.
+pub fn inert(text: &str) -> String {
+    let is_active = |c: char| {
+        (c.is_control() && !"\n\t".contains(c))
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_active(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+// A closed pipe is the reader's choice, so errors in writing are not reported.
+
+pub fn say(line: &str) {
+    let _ = writeln!(stdout(), "{}", inert(line));
+}
+
+/// Later lines are indented, so that they cannot pass for a message from someone else.
+fn aside(text: &str) {
+    let _ = stderr().write_all(format!("{}\n", inert(text).replace('\n', "\n  ")).as_bytes());
+}
+
+pub fn warn(message: &str) {
+    aside(&format!("modrail: {message}"));
+}
+
+fn write_json(line: &Json) {
+    let _ = stdout().write_all(format!("{line}\n").as_bytes());
+}
+
+/// How to open a gate.
+pub fn remedy(gate: Gate, home: &Home) -> String {
+    match gate {
+        Gate::SafeMode => "leave out --safe-mode".to_owned(),
+        Gate::Bare => "leave out --bare".to_owned(),
+        Gate::AllHooksDisabled => "remove it from your settings".to_owned(),
+        Gate::NotOptedIn => format!(
+            r#"put {{ "experimental": {{ "mods": true }} }} in {}"#,
+            home.settings_file().display()
+        ),
+        Gate::UntrustedWorkspace => "run `modrail trust` in it".to_owned(),
+        _ => "start modrail in another way".to_owned(),
+    }
+}
+
+pub struct Printer {
+    format: OutputFormat,
+    is_debug: bool,
+    home: Home,
+    /// For `json`, which gives a turn's logs with its result.
+    logs: RefCell<Vec<Json>>,
+    /// For `text`: whether the model's reply is being printed as it comes, and has an open line.
+    is_streaming: Cell<bool>,
+}
+
+impl Printer {
+    pub fn new(format: OutputFormat, is_debug: bool, home: Home) -> Self {
+        Self { format, is_debug, home, logs: RefCell::default(), is_streaming: Cell::new(false) }
+    }
+
+    /// A line that only `stream-json` has.
+    pub fn event(&self, line: &Json) {
+        if self.format == OutputFormat::StreamJson {
+            write_json(line);
+        }
+    }
+
+    /// Ends a line of the model's reply. Tells whether there was one.
+    fn end_stream(&self) -> bool {
+        let was_streaming = self.is_streaming.take();
+        if was_streaming {
+            say("");
+        }
+        was_streaming
+    }
+
+    pub fn warning(&self, message: &str, details: Json) {
+        self.end_stream();
+        warn(message);
+        self.event(
+            &json!({ "type": "system", "subtype": "notice", "message": message, "data": details }),
+        );
+    }
+
+    pub fn notice(&self, notice: &Notice) {
+        match notice {
+            Notice::Log { level: LogLevel::Debug, .. }
+            | Notice::HookFailed { handling: Handling::Caught, .. }
+                if !self.is_debug => {}
+            Notice::Log { level: LogLevel::Debug, plugin, text } => {
+                aside(&format!("[{plugin}] (debug) {text}"))
+            }
+            Notice::Log { plugin, text, .. } => {
+                let data = json!({ "plugin": plugin, "text": text });
+                match self.format {
+                    OutputFormat::Text => {
+                        self.end_stream();
+                        aside(&format!("[{plugin}] {text}"));
+                    }
+                    OutputFormat::Json => self.logs.borrow_mut().push(data),
+                    OutputFormat::StreamJson => {
+                        write_json(&json!({ "type": "system", "subtype": "ui_log", "data": data }))
+                    }
+                }
+            }
+            Notice::HookFailed { plugin, event, failure, handling } => {
+                let callers = failure
+                    .stack
+                    .iter()
+                    .skip(1)
+                    .filter(|_| self.is_debug)
+                    .map(|place| format!("\nfrom {place}"));
+                let details = json!({ "plugin": plugin, "event": event, "cause": failure.cause, "place": failure.place(), "handling": handling });
+                self.warning(&format!("{notice}{}", callers.collect::<String>()), details);
+            }
+            Notice::ModsOff { gate, .. } => {
+                self.warning(&format!("{notice}; {}", remedy(*gate, &self.home)), Json::Null)
+            }
+            _ => self.warning(&notice.to_string(), Json::Null),
+        }
+    }
+
+    /// A piece of the model's reply.
+    pub fn reply_text(&self, text: &str) {
+        self.event(&json!({ "type": "assistant", "subtype": "text_delta", "text": text }));
+        if self.format == OutputFormat::Text && !text.is_empty() {
+            self.is_streaming.set(true);
+            let _ = write!(stdout(), "{}", inert(text)).and_then(|()| stdout().flush());
+        }
+    }
+
+    /// What became of a tool call: one line for a person, and the details for a program.
+    pub fn tool_call(&self, summary: &str, details: &Json) {
+        self.event(&json!({ "type": "system", "subtype": "tool_call", "data": details }));
+        if self.format == OutputFormat::Text {
+            self.end_stream();
+            aside(summary);
+        }
+    }
+
+    /// Makes room for a question to the user.
+    pub fn question(&self, text: &str) {
+        self.end_stream();
+        aside(text);
+    }
+
+    pub fn result(&self, result: &anyhow::Result<String>) {
+        let mut line = match (self.format, result) {
+            (OutputFormat::Text, _) => {
+                return match (self.end_stream(), result) {
+                    (_, Err(error)) => warn(&format!("{error:#}")),
+                    (false, Ok(text)) if !text.is_empty() => {
+                        say(text.strip_suffix('\n').unwrap_or(text))
+                    }
+                    _ => {}
+                };
+            }
+            (_, Ok(text)) => json!({ "type": "result", "is_error": false, "result": text }),
+            (_, Err(error)) => {
+                json!({ "type": "result", "is_error": true, "error": { "message": format!("{error:#}") } })
+            }
+        };
+        if self.format == OutputFormat::Json {
+            line["logs"] = self.logs.take().into();
+        }
+        write_json(&line);
+    }
+
+    /// Logs that came after the last result have no object to be part of.
+    pub fn finish(&self) {
+        for log in self.logs.take() {
+            aside(&format!(
+                "[{}] {}",
+                log["plugin"].as_str().unwrap_or_default(),
+                log["text"].as_str().unwrap_or_default()
+            ));
+        }
+    }
+}
