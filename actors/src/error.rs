@@ -21,7 +21,7 @@ pub enum Error {
     #[error("the Mod worker cannot be started: {0}")]
     CannotStart(String),
     /// Loading and `session.start` took too long together.
-    #[error("start-up took more than {limit:?}{}; look for a session.start hook that never answers", running(.plugin))]
+    #[error("start-up took more than {limit:?}{}; look for a huge source file, or a session.start hook that never answers", running(.plugin))]
     StartUpTimedOut {
         /// The limit.
         limit: Duration,

@@ -1,1 +1,50 @@
+use std::sync::Arc;
 
+use actix::{AsyncContext, Context};
+use modrail_bus::commands::CommandTable;
+use modrail_bus::profile::Profile;
+
+use crate::control::supervisor::Supervisor;
+use crate::control::{Addresses, Shared};
+use crate::link::frame::{self, Decoder};
+use crate::link::{FromWorker, Setup, SharedPulse};
+use crate::notice::Notices;
+
+/// Has a supervisor read `bytes` as if a worker with two Mods had sent them.
+pub fn hear_from_worker(bytes: &[u8]) {
+    let setup = Setup {
+        profile: Profile::core(),
+        mods: Vec::new(),
+        is_traced: false,
+        has_manual_clock: true,
+    };
+    let commands = CommandTable::new(Vec::new(), Vec::new(), 1);
+    let Ok(mut shared) =
+        Shared::new(&setup, SharedPulse::default(), commands, None, Notices::default())
+    else {
+        return;
+    };
+    (shared.names, shared.is_optional) = (vec!["a".to_owned(), "b".to_owned()], vec![false, true]);
+    let addresses = Addresses {
+        supervisor: Context::new().address(),
+        scheduler: Context::new().address(),
+        registry: Context::new().address(),
+        clock: Context::new().address(),
+    };
+    let mut supervisor =
+        Supervisor::new(Arc::new(shared), addresses, None, tokio::sync::oneshot::channel().0);
+    let mut decoder = Decoder::new(frame::longest_frame(&setup.profile.limits));
+    for piece in bytes.chunks(61) {
+        decoder.buffer().extend(piece);
+        loop {
+            match decoder
+                .decode::<FromWorker>()
+                .map(|message| message.map(|message| supervisor.hear(message)))
+            {
+                Ok(None) => break,
+                Ok(Some(Ok(()))) => {}
+                Ok(Some(Err(_))) | Err(_) => return,
+            }
+        }
+    }
+}

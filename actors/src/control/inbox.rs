@@ -45,7 +45,7 @@ impl Supervisor {
         }
     }
 
-    fn hear(&mut self, message: FromWorker) -> Result<(), Breach> {
+    pub(crate) fn hear(&mut self, message: FromWorker) -> Result<(), Breach> {
         match (message, self.loading.is_some()) {
             (FromWorker::Panicked(message), _) => self.end(Error::Internal(message)),
             (FromWorker::Unconfined(why), true) => {

@@ -150,3 +150,38 @@ pub fn filter_system_calls() -> Result<(), String> {
 pub fn filter_system_calls() -> Result<(), String> {
     Err(format!("modrail has none for {}", std::env::consts::OS))
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::ErrorKind::PermissionDenied;
+    use std::process::Command;
+
+    const IS_CHILD: &str = "MODRAIL_TEST_LOCKED";
+
+    /// The filter cannot be lifted, so the test runs itself again as a child.
+    #[test]
+    fn a_locked_process_cannot_open_a_file_make_a_socket_or_start_a_program() {
+        let program = std::env::current_exe().unwrap();
+        let attempts = || {
+            [
+                std::fs::File::open(&program).map(drop),
+                std::os::unix::net::UnixDatagram::unbound().map(drop),
+                std::net::TcpListener::bind("127.0.0.1:0").map(drop),
+                Command::new("true").status().map(drop),
+            ]
+            .map(|attempt| attempt.map_err(|error| error.kind()))
+        };
+        if std::env::var_os(IS_CHILD).is_some() {
+            assert_eq!(attempts(), [Ok(()); 4]);
+            super::filter_system_calls().unwrap();
+            assert_eq!(attempts(), [Err(PermissionDenied); 4]);
+            std::process::exit(42);
+        }
+        let child = Command::new(&program)
+            .env(IS_CHILD, "1")
+            .args(["a_locked_process", "--nocapture"])
+            .output()
+            .unwrap();
+        assert_eq!(child.status.code(), Some(42), "{}", String::from_utf8_lossy(&child.stderr));
+    }
+}

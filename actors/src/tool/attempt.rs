@@ -18,14 +18,14 @@ use crate::session::Session;
 ///
 /// Validate [`Self::input`], then [`Self::check`] it, [`Self::approve`] it if that asks, and
 /// [`Self::run`] it. The tool runs only for an input whose own verdict allows it, so no order of
-/// calls can approve one input and run another. Dropping an attempt counts as cancelling it.
-#[must_use = "an attempt that is dropped counts as cancelled"]
+/// calls can approve one input and run another. Dropping an attempt cancels the whole call.
+#[must_use = "dropping an attempt cancels its call"]
 pub struct Attempt<'c, 's, T: ToolOutput> {
     call: &'c mut ToolCall<'s, T>,
     record: AttemptRecord,
     output: Option<T>,
     verdict: Option<Verdict>,
-    /// Cancelled when no hook waits for this attempt any more, or when the host cancels the call.
+    /// Cancelled when no hook waits for this attempt any more.
     withdrawn: Option<CancellationToken>,
 }
 
@@ -120,20 +120,11 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
     /// Shows the host's verdict on this input to the `tool.check` hooks, which can only make it stricter.
     pub async fn check(&mut self, native: Verdict) -> Verdict {
         let (session, request) = (self.call.session, &self.call.request);
-        // The host's token comes first: only through it does the call wait for a stuck worker's end.
-        let cancel = request.cancel.as_ref().or(self.withdrawn.as_ref());
-        let checked = session
-            .check(request, &self.record.input, native, cancel)
-            .instrument(self.call.span.clone());
-        let checked = unless_cancelled(
-            request
-                .cancel
-                .as_ref()
-                .and(self.withdrawn.as_ref())
-                .filter(|token| Some(*token) != cancel),
-            checked,
-        )
-        .await;
+        let checked = session.check(request, &self.record.input, native, request.cancel.as_ref());
+        // The host's token goes inside, so that its cancellation waits for the worker to let go.
+        let checked =
+            unless_cancelled(self.withdrawn.as_ref(), checked.instrument(self.call.span.clone()))
+                .await;
         let (verdict, by) = checked
             .unwrap_or_else(|| (Verdict::Deny("the attempt was cancelled".to_owned()), None));
         (self.verdict, self.record.tightened_by) = (Some(verdict.clone()), by);
@@ -229,6 +220,7 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
 
 impl<T: ToolOutput> Drop for Attempt<'_, '_, T> {
     fn drop(&mut self) {
-        self.call.record(self.record.clone(), self.output.take());
+        let is_withdrawn = self.withdrawn.as_ref().is_some_and(CancellationToken::is_cancelled);
+        self.call.record(self.record.clone(), self.output.take(), is_withdrawn);
     }
 }

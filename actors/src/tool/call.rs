@@ -105,9 +105,8 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         loop {
             let (id, directions, is_aborted) = match &mut self.phase {
                 Phase::Unheard => {
-                    let (input, cancelled) =
-                        (Arc::clone(&self.request.input), self.request.cancel.clone());
-                    return Some(Attempt::new(self, input, Vec::new(), cancelled));
+                    let input = Arc::clone(&self.request.input);
+                    return Some(Attempt::new(self, input, Vec::new(), None));
                 }
                 Phase::Heard { id, directions, is_aborted } => (*id, directions, is_aborted),
                 Phase::New | Phase::Done(_) => {
@@ -129,7 +128,7 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                         tracing::debug!(parent: &self.span, conversation = id.0, "attempt");
                         return Some(Attempt::new(self, input, rewritten_by, Some(cancelled)));
                     }
-                    drop(Attempt::new(self, input, rewritten_by, None));
+                    drop(Attempt::new(self, input, rewritten_by, Some(cancelled)));
                 }
             }
         }
@@ -183,7 +182,7 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
     }
 
     /// Records an attempt, and tells the hook that waits for it.
-    pub(super) fn record(&mut self, record: AttemptRecord, output: Option<T>) {
+    pub(super) fn record(&mut self, record: AttemptRecord, output: Option<T>, is_withdrawn: bool) {
         let at = self.attempts.len();
         match (&self.phase, &record.fate) {
             (Phase::Heard { id, .. }, fate) if !output.as_ref().is_some_and(T::is_unfinished) => {
@@ -194,7 +193,10 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                     (None, _) => error("the attempt was cancelled"),
                 };
                 // The hooks must not take the host's own cancellation for a result to work on.
-                if self.request.cancel.as_ref().is_some_and(CancellationToken::is_cancelled) {
+                let is_dropped = matches!(fate, Fate::Cancelled { .. }) && !is_withdrawn;
+                if is_dropped
+                    || self.request.cancel.as_ref().is_some_and(CancellationToken::is_cancelled)
+                {
                     self.abort();
                 }
                 self.session.control().scheduler.do_send(Finished(id, fate.clone(), shown));

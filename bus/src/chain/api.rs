@@ -60,15 +60,22 @@ impl Chain {
         }
     }
 
-    pub(super) fn api(&mut self, id: Id, ticket: Option<Ticket>, event: EventId, input: Value) {
+    pub(super) fn api(
+        &mut self,
+        id: Id,
+        ticket: Option<Ticket>,
+        event: EventId,
+        input: Result<Value, String>,
+    ) {
         let Some(call) = self.calls.get(&id) else { return };
         let caller = Rc::clone(&call.lineage);
         let (plugin, is_reentry) = (caller.hook.plugin, call.is_reentry());
         self.chains_raised += 1;
-        let admitted = self.admit(event, &input, is_reentry);
+        let admitted =
+            input.and_then(|input| self.admit(event, &input, is_reentry).map(|()| input));
         let occasion = Occasion { head: self.new_id(), event, caller: Some(caller), preset: None };
         match (ticket, admitted) {
-            (Some(ticket), Ok(())) => {
+            (Some(ticket), Ok(input)) => {
                 self.wait(id, ticket, Child::Api(occasion.head));
                 self.raise(occasion, input, Waiter::Ticket(id, ticket));
             }
@@ -77,7 +84,7 @@ impl Chain {
                     Failure::threw(format!("$.{}: {why}", self.profile.catalogue[event].name));
                 self.resolve(id, ticket, failure.into());
             }
-            (None, Ok(())) => self.notifications.push_back((occasion, input)),
+            (None, Ok(input)) => self.notifications.push_back((occasion, input)),
             // One report says that the limit was reached. More would be a flood of their own.
             (None, Err(_)) if self.chains_raised > self.profile.limits.chains + 1 => {}
             (None, Err(why)) => self.report(Report::Dropped(plugin, event, why)),
@@ -93,5 +100,16 @@ impl Chain {
             return Err(format!("one dispatch can raise at most {} events", limits.chains));
         }
         self.profile.check_input(event, input)
+    }
+
+    /// Gives up on the notifications that have not gone out, with one report for all.
+    pub(super) fn drop_notifications(&mut self) {
+        let queued = std::mem::take(&mut self.notifications);
+        if let Some((plugin, event)) =
+            queued.front().and_then(|(first, _)| Some((first.origin()?, first.event)))
+        {
+            let why = format!("the dispatch was cancelled with {} still queued", queued.len());
+            self.report(Report::Dropped(plugin, event, why));
+        }
     }
 }

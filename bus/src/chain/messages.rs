@@ -160,8 +160,8 @@ pub enum Act {
         ticket: Option<Ticket>,
         /// The method's event.
         event: EventId,
-        /// Its input.
-        input: Value,
+        /// Its input, or why that could not be read.
+        input: Result<Value, String>,
     },
     /// It ended a run.
     Finish {

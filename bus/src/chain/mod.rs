@@ -139,7 +139,7 @@ impl Chain {
     /// Abandons everything. An answer that was only waiting for notifications is still given.
     pub fn cancel(&mut self, now: Time) {
         self.now = now;
-        self.notifications.clear();
+        self.drop_notifications();
         for relay in [Some(self.root), self.notifying.take()].into_iter().flatten() {
             self.abandon_relay(relay);
         }

@@ -123,7 +123,7 @@ pub async fn run(host: &mut Host, history: PathBuf, signals: &mut Signals) -> an
         };
         match line {
             Ok(line) if !line.trim().is_empty() => {
-                drop(take_turn(host, &line, &terminal, signals, std::future::pending()).await)
+                take_turn(host, &line, &terminal, signals, std::future::pending()).await;
             }
             Ok(_) | Err(ReadlineError::Interrupted) => {}
             Err(ReadlineError::Eof) => break,

@@ -3,6 +3,7 @@
 mod depth;
 mod guard;
 mod scan;
+mod survey;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
@@ -20,6 +21,7 @@ use swc_core::ecma::transforms::base::{fixer::fixer, hygiene::hygiene, resolver}
 use swc_core::ecma::transforms::typescript;
 
 use self::guard::{Guarded, Tripped};
+use self::survey::Survey;
 use crate::graph::{Fault, Translation};
 
 /// Each source has a `SourceMap` of its own, in which it starts at position 1.
@@ -45,8 +47,10 @@ pub(crate) fn translate(
             let mut program = parse(&file, is_typescript)?;
             depth::check(&program)?;
             scan::refuse_commonjs_syntax(&program)?;
-            let (unresolved, top_level) = (Mark::new(), Mark::new());
-            program.mutate(resolver(unresolved, top_level, is_typescript));
+            let (survey, unresolved, top_level) = (Survey::of(&program), Mark::new(), Mark::new());
+            if is_typescript || survey.mentions_require {
+                program.mutate(resolver(unresolved, top_level, is_typescript));
+            }
             if is_typescript {
                 let config = typescript::Config {
                     native_class_properties: true,
@@ -56,6 +60,9 @@ pub(crate) fn translate(
                 program.mutate(typescript::typescript(config, unresolved, top_level));
             }
             let imports = scan::imports(&program, unresolved, is_entry)?;
+            if survey.generates_names {
+                program.mutate(hygiene());
+            }
             let translation =
                 if is_typescript { emit(program, &files)? } else { Translation::default() };
             Ok(Translation { imports, ..translation })
@@ -92,7 +99,7 @@ fn parse(file: &SourceFile, is_typescript: bool) -> Result<Program, Fault> {
 }
 
 fn emit(mut program: Program, files: &Lrc<SourceMap>) -> Result<Translation, Fault> {
-    program.mutate((hygiene(), fixer(None)));
+    program.mutate(fixer(None));
     let (mut code, mut positions) = (Vec::new(), Vec::new());
     let mut writer = JsWriter::new(files.clone(), "\n", &mut code, Some(&mut positions));
     // Indentation would make deep nesting quadratic.

@@ -20,7 +20,7 @@ export default function (engine) {
       const noun = {};
       for (const [method, event] of Object.entries(engine.methods(name))) {
         const toEvent = EVENTS[`${name}.${method}`] ?? ((input) => input);
-        noun[method] = (...args) => engine.call($, event, toEvent(...args));
+        noun[method] = (...args) => engine.call($, event, () => toEvent(...args));
       }
       return Object.freeze(noun);
     },

@@ -19,6 +19,11 @@ interface Engine {
   /** The methods of one noun of `$`, each with the number of its event. */
   methods(noun: string): Record<string, number>;
   /** Raises an event. A notification gives `undefined`, and any other a promise. */
-  call($: object, event: number, input: unknown): Promise<any> | undefined;
+  call($: object, event: number, makeInput: () => unknown): Promise<unknown> | undefined;
   authorsStack(compiled: string): string;
+}
+
+// QuickJS has this, though it is not ECMAScript's.
+declare class DOMException extends Error {
+  constructor(message?: string, name?: string);
 }

@@ -70,7 +70,7 @@ const NATIVES: &[(&str, Native)] = &[
         let event = EventId(args[1].get()?);
         match state.world.profile.catalogue.get(event) {
             Some(row) if row.kind != Kind::Engine => {
-                state.call_api(&*Api::target(&args[0])?, event, &args[2])
+                state.call_api(&*Api::target(&args[0])?, event, &args[2].get()?)
             }
             _ => Err(Exception::throw_type(&state.ctx, "that is no method of $")),
         }

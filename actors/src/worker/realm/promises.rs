@@ -79,17 +79,18 @@ impl State {
         Ok(promise)
     }
 
-    pub(super) fn call_api(&self, run: &Run, event: EventId, input: &Js) -> Result<Js> {
+    pub(super) fn call_api(&self, run: &Run, event: EventId, make_input: &Function) -> Result<Js> {
         let act = |ticket, input| Act::Api { call: run.call, ticket, event, input };
-        let input = self.outward(input);
+        let input = make_input.call(()).and_then(|input| self.outward(&input));
         if self.world.profile.catalogue[event].kind != Kind::Notification {
-            return self
-                .promise_for(run, Some(event), input, |ticket, input| act(Some(ticket), input));
+            return self.promise_for(run, Some(event), input, |ticket, input| {
+                act(Some(ticket), Ok(input))
+            });
         }
         // A notification never throws. The chain drops one that is not valid, and tells the host.
-        let input = input.map_err(|error| self.take_exception(error)).unwrap_or_default();
-        if self.promises.borrow_mut().admit_notification(input.weight(), self.limits())
-            && self.is_live(run)
+        let input = input.map_err(|error| self.caught(error).message);
+        let weight = input.as_ref().map_or_else(String::len, Value::weight);
+        if self.promises.borrow_mut().admit_notification(weight, self.limits()) && self.is_live(run)
         {
             self.acts.borrow_mut().push(act(None, input));
         }

@@ -75,6 +75,9 @@ impl Walk<'_> {
             (_, Type::Bool) => Value::Bool(value.as_bool() == Some(true)),
             (_, Type::Null) => Value::Null,
             (_, Type::Undefined) => Value::Undefined,
+            (_, Type::BigInt) => {
+                return Err(self.refuse("a BigInt cannot leave its Mod; make it a string"));
+            }
             (_, other) => {
                 return Err(
                     self.refuse(&format!("a {other} cannot leave its Mod; make it a string"))

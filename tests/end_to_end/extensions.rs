@@ -1,0 +1,109 @@
+//! Installing, enabling and trusting.
+
+use modrail_tests::cli::Machine;
+use modrail_tests::eventually;
+
+use crate::{assert_has, machine, sample};
+
+fn ready() -> Machine {
+    let machine = machine();
+    machine.scratch.write("home/settings.json", r#"{ "experimental": { "mods": true } }"#);
+    assert_eq!(machine.run(&["trust"]).code, Some(0));
+    assert_eq!(
+        machine.run(&["extensions", "install", &sample("hello-mod"), "--consent"]).out,
+        "Installed hello-mod.\n"
+    );
+    machine
+}
+
+#[test]
+fn each_shut_gate_is_named_with_its_remedy() {
+    let machine = machine();
+    assert_has(&machine.run(&["extensions", "install", &sample("hello-mod")]).err, "add --consent");
+    assert_eq!(machine.run(&["extensions", "list"]).out, "No plugins are installed.\n");
+    machine.run(&["extensions", "install", &sample("hello-mod"), "--consent"]);
+    let hello = || machine.run(&["-p", "/hello"]);
+    assert_has(
+        &hello().err,
+        r#"experimental.mods is not set, so hello-mod did not load; put { "experimental": { "mods": true } } in"#,
+    );
+    machine
+        .scratch
+        .write("workspace/.modrail/settings.json", r#"{ "experimental": { "mods": true } }"#);
+    assert_has(&hello().err, "experimental.mods is not set");
+    machine.scratch.write("home/settings.json", r#"{ "experimental": { "mods": true } }"#);
+    assert_has(
+        &hello().err,
+        "the workspace is not trusted, so hello-mod did not load; run `modrail trust`",
+    );
+    machine.run(&["trust"]);
+    assert_has(&hello().out, "Hello, stranger!");
+    machine.run(&["trust", "--revoke"]);
+    assert_eq!(hello().code, Some(1));
+}
+
+#[test]
+fn a_running_session_refuses_commands_once_its_plugin_is_disabled_or_replaced() {
+    let machine = ready();
+    let mut host = machine.stream(&[]);
+    assert!(host.ask("/hello").is_ok());
+    machine.run(&["extensions", "disable", "hello-mod"]);
+    assert_eq!(machine.run(&["extensions", "list"]).out, "hello-mod\t1.0.0\tmod\tdisabled\n");
+    assert_has(&host.ask("/hello").unwrap_err(), "hello-mod has been changed, disabled or removed");
+    machine.run(&["extensions", "enable", "hello-mod"]);
+    assert!(host.ask("/hello").is_ok());
+    machine.run(&["extensions", "install", &sample("hello-mod"), "--consent"]);
+    assert!(host.ask("/hello").is_err());
+    assert!(host.ask("/clear").and_then(|_| host.ask("/hello")).is_ok());
+    machine.run(&["extensions", "uninstall", "hello-mod"]);
+    assert_eq!(machine.scratch.path("home/extensions").read_dir().unwrap().count(), 0);
+    assert_has(
+        &machine.run(&["extensions", "uninstall", "hello-mod"]).err,
+        "hello-mod is not installed",
+    );
+}
+
+#[test]
+fn an_interrupted_install_leaves_the_old_plugin_whole() {
+    let machine = ready();
+    machine.scratch.mod_with_body("hello-mod", "throw new Error('the new one');");
+    (0..3000).for_each(|at| machine.scratch.write(&format!("hello-mod/data/{at}"), ""));
+    let copies = || machine.scratch.path("home/extensions").read_dir().unwrap().count();
+    let mut install =
+        machine.command(&["extensions", "install", "../hello-mod", "--consent"]).spawn().unwrap();
+    eventually("the copy begins", || copies() == 2);
+    install.kill().unwrap();
+    assert!(!install.wait().unwrap().success(), "the install ended before it could be interrupted");
+    assert_has(&machine.run(&["-p", "/hello"]).out, "Hello, stranger!");
+    machine.run(&["trust"]);
+    assert_eq!(copies(), 1);
+}
+
+#[test]
+fn installs_at_the_same_time_all_count() {
+    let machine = machine();
+    let machine = &machine;
+    let names = ["hello-mod", "retry", "secret-redactor", "shell-guard"];
+    std::thread::scope(|scope| {
+        names
+            .map(|name| {
+                scope.spawn(move || {
+                    machine.run(&["extensions", "install", &sample(name), "--consent"])
+                })
+            })
+            .len()
+    });
+    let listed = machine.run(&["extensions", "list"]).out;
+    assert_eq!(
+        listed.lines().map(|line| line.split('\t').next().unwrap()).collect::<Vec<_>>(),
+        names
+    );
+}
+
+#[test]
+fn state_of_a_later_format_is_neither_read_nor_overwritten() {
+    let machine = machine();
+    machine.scratch.write("home/state.json", r#"{ "version": 2 }"#);
+    assert_has(&machine.run(&["trust"]).err, "its format is version 2");
+    assert_eq!(machine.scratch.read("home/state.json").unwrap(), r#"{ "version": 2 }"#);
+}

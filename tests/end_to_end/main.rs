@@ -1,0 +1,35 @@
+//! Tests of the binary and the library as their users meet them, in real time.
+
+mod agent;
+mod containment;
+mod docs;
+mod embedding;
+mod extensions;
+mod headless;
+mod model;
+mod repl;
+mod samples;
+
+use modrail_tests::cli::Machine;
+
+const BINARY: &str = env!("CARGO_BIN_EXE_modrail-under-test");
+
+fn machine() -> Machine {
+    Machine::new(BINARY)
+}
+
+/// A machine with a Mod at `../mod`, which registers `/go`. The body starts on line 2.
+fn machine_with(body: &str) -> Machine {
+    let machine = machine();
+    machine.scratch.mod_with_body("mod", &format!("{body}\n{}", modrail_tests::registrar(&["go"])));
+    machine
+}
+
+fn sample(name: &str) -> String {
+    modrail_tests::checkout().join("examples").join(name).display().to_string()
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}

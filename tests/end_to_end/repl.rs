@@ -1,0 +1,100 @@
+//! The REPL, on a pseudo-terminal.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::process::Child;
+use std::sync::{Arc, Mutex};
+
+use modrail_tests::cli::Machine;
+use rustix::pty::{self, OpenptFlags};
+
+use crate::{BINARY, machine_with};
+
+struct Terminal {
+    keyboard: File,
+    screen: Arc<Mutex<String>>,
+    child: Child,
+}
+
+impl Terminal {
+    fn open(machine: &Machine) -> Self {
+        let master =
+            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        pty::unlockpt(&master).unwrap();
+        let slave = || {
+            File::from(
+                pty::ioctl_tiocgptpeer(
+                    &master,
+                    OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC,
+                )
+                .unwrap(),
+            )
+        };
+        // `setsid` makes it the controlling terminal, so that Ctrl-C becomes a signal.
+        let mut command = machine.program("setsid");
+        command.args(["--ctty", "--wait", BINARY, "--plugin-dir", "../mod"]).env("TERM", "xterm");
+        let child = command.stdin(slave()).stdout(slave()).stderr(slave()).spawn().unwrap();
+        let (keyboard, screen) = (File::from(master), Arc::<Mutex<String>>::default());
+        let (mut output, shown) = (keyboard.try_clone().unwrap(), Arc::clone(&screen));
+        std::thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(length @ 1..) = output.read(&mut buffer) {
+                shown.lock().unwrap().push_str(&String::from_utf8_lossy(&buffer[..length]));
+            }
+        });
+        Self { keyboard, screen, child }
+    }
+
+    /// Waits for `text`, and forgets the screen up to its end.
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        modrail_tests::eventually(text, || {
+            let mut screen = self.screen.lock().unwrap();
+            screen.find(text).map(|at| screen.drain(..at + text.len()).count()).is_some()
+        });
+        self
+    }
+
+    fn types(&mut self, keys: &str) -> &mut Self {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
+
+#[test]
+fn it_completes_remembers_and_cancels() {
+    let machine = machine_with(
+        "on('command.run', ($, e) => (e.args === 'hang' ? ($.ui.log('waiting'), new Promise(() => {})) : { text: `got ${e.args}` }));",
+    );
+    let mut terminal = Terminal::open(&machine);
+    terminal.sees("> ").types("/go hang\r").sees("[mod] waiting").types("\x03").sees("cancelled");
+    terminal.sees("> ").types("/g\tone\r").sees("got one").sees("> ").types("\x04");
+    assert!(terminal.child.wait().unwrap().success());
+    Terminal::open(&machine).sees("> ").types("\x1b[A more\r").sees("got one more");
+}
+
+#[test]
+fn it_asks_about_the_input_as_the_mods_left_it() {
+    let machine =
+        machine_with("on('tool.call', ($, e, next) => next({ ...e, content: 'rewritten' }));");
+    let call = "/tool write_file {\"file_path\": \"a\", \"content\": \"typed\"}\r";
+    let mut terminal = Terminal::open(&machine);
+    terminal
+        .sees("> ")
+        .types(call)
+        .sees("as changed by mod")
+        .sees("rewritten")
+        .sees("[y/N]")
+        .types("\r")
+        .sees("declined");
+    terminal.sees("> ").types(call).sees("[y/N]").types("\x03").sees("cancelled");
+    assert_eq!(machine.scratch.read("workspace/a"), None);
+    terminal.sees("> ").types(call).sees("[y/N]").types("y\r").sees("Wrote");
+    assert_eq!(machine.scratch.read("workspace/a").as_deref(), Some("rewritten"));
+}

@@ -1,0 +1,5 @@
+//! Seeded property tests. A failure names its seed, and the same seed gives the same case.
+
+mod chain;
+mod recovery;
+mod tools;
