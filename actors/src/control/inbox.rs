@@ -177,6 +177,7 @@ impl Handler<Heard> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, Heard(messages): Heard, _: &mut Context<Self>) {
+        super::warmth::stay_awake();
         for message in messages {
             if self.link.is_some()
                 && let Err(breach) = self.hear(message)

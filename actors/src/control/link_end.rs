@@ -88,13 +88,14 @@ impl LinkEnd {
 
     /// Never blocks. That the worker has gone is left for the reader to report.
     pub fn send(&mut self, message: ToWorker) -> Result<(), Loss> {
-        self.pulse.note_sent();
         match &mut self.transport {
             Transport::Thread(sender) => drop(sender.send(message)),
             Transport::Process(process) => {
                 process.send(&message).map_err(|error| Loss::Protocol(error.to_string()))?
             }
         }
+        self.pulse.note_sent();
+        super::warmth::stay_awake();
         Ok(())
     }
 

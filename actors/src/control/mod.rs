@@ -7,6 +7,7 @@ pub mod registry;
 pub mod scheduler;
 mod shared;
 pub mod supervisor;
+mod warmth;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

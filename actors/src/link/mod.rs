@@ -16,6 +16,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::pulse::{Clock, Pulse, SharedPulse};
 
+/// How long either end goes on looking for the next message before it sleeps. Waking a sleeping
+/// core costs more than a pass through several Mods, and a tool call has eight such hand-overs.
+pub const LINGER: std::time::Duration = std::time::Duration::from_micros(100);
+
 /// What a worker needs in order to start. It comes before any [`ToWorker`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setup {

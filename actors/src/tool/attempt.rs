@@ -37,6 +37,15 @@ impl Session {
         self.check(request, &request.input, native, request.cancel.as_ref()).await.0
     }
 
+    fn may_check(&self, request: &ToolRequest) -> bool {
+        !self.is_kept_from_mods(request)
+            && self.shared().roster.read().can_hear_text(
+                self.shared().events.tool_check,
+                "tool",
+                &request.tool,
+            )
+    }
+
     /// The merged verdict, and the Mod that made it stricter.
     async fn check(
         &self,
@@ -51,9 +60,7 @@ impl Session {
             native
         };
         let event = self.shared().events.tool_check;
-        if self.is_kept_from_mods(request)
-            || !self.shared().roster.read().can_hear_text(event, "tool", &request.tool)
-        {
+        if !self.may_check(request) {
             return (native, None);
         }
         let asked = async {
@@ -71,7 +78,7 @@ impl Session {
             .await
             .map(Some)
         };
-        let (verdict, by) = match Box::pin(asked).await {
+        let (verdict, by) = match asked.await {
             Ok(None) => return (native, None),
             Ok(Some(answer)) => (
                 Verdict::from_answer(&answer.value, answer.by.as_deref().unwrap_or("a Mod")),
@@ -197,7 +204,11 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
     async fn may_start(&mut self) -> bool {
         let verdict = match self.verdict.take() {
             Some(verdict) => verdict,
-            None => self.check(Verdict::Allow).await,
+            None if !self.call.session.may_check(&self.call.request) => {
+                self.call.request.wrapper_gate.clone()
+            }
+            // Boxed, so that the future of a call which no hook hears stays small.
+            None => Box::pin(self.check(Verdict::Allow)).await,
         };
         self.record.fate = match verdict {
             _ if self.is_cancelled() => return false,

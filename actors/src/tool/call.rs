@@ -38,7 +38,9 @@ pub struct ToolCall<'s, T> {
     pub(super) span: tracing::Span,
     phase: Phase,
     turn: Option<OwnedSemaphorePermit>,
-    attempts: Vec<(AttemptRecord, Option<T>)>,
+    attempts: Vec<AttemptRecord>,
+    /// The first attempt's is apart, so that a call with one attempt needs no list of them.
+    outputs: (Option<T>, Vec<Option<T>>),
 }
 
 impl Session {
@@ -52,6 +54,7 @@ impl Session {
             phase: Phase::New,
             turn: None,
             attempts: Vec::new(),
+            outputs: (None, Vec::new()),
         }
     }
 
@@ -204,7 +207,18 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
             (_, Fate::Ran { .. }) => self.end(Ok((Choice::Native(at), None))),
             _ => self.end(Ok((Choice::Unsuccessful(at), None))),
         }
-        self.attempts.push((record, output));
+        self.attempts.push(record);
+        if at == 0 { self.outputs.0 = output } else { self.outputs.1.push(output) }
+    }
+
+    fn result_of(&mut self, at: usize) -> ToolResult<T> {
+        let output =
+            at.checked_sub(1).map_or(Some(&mut self.outputs.0), |at| self.outputs.1.get_mut(at));
+        match (output.and_then(Option::take), self.attempts.get(at).map(|attempt| &attempt.fate)) {
+            (Some(output), _) => ToolResult::Native(output),
+            (None, Some(Fate::Refused(reason))) => ToolResult::Refused(reason.clone()),
+            (None, _) => ToolResult::Failed(Error::Cancelled),
+        }
     }
 
     fn abort(&mut self) {
@@ -233,20 +247,9 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                 is_error,
                 by,
             },
-            Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => {
-                match self.attempts.get_mut(at) {
-                    Some((AttemptRecord { fate: Fate::Refused(reason), .. }, _)) => {
-                        ToolResult::Refused(reason.clone())
-                    }
-                    Some((_, output @ Some(_))) => output
-                        .take()
-                        .map_or(ToolResult::Failed(Error::Cancelled), ToolResult::Native),
-                    _ => ToolResult::Failed(Error::Cancelled),
-                }
-            }
+            Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => self.result_of(at),
         };
-        let attempts =
-            std::mem::take(&mut self.attempts).into_iter().map(|(record, _)| record).collect();
+        let attempts = std::mem::take(&mut self.attempts);
         ToolOutcome { requested: Arc::clone(&self.request.input), attempts, result }
     }
 }

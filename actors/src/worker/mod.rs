@@ -12,13 +12,13 @@ mod stage;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::conversation::{Cancel, Conversation, Reply, Tick};
 use self::desk::Desk;
 use self::stage::Stage;
 use crate::error::panic_message;
-use crate::link::{FromWorker, Setup, SharedPulse, ToWorker};
+use crate::link::{FromWorker, LINGER, Setup, SharedPulse, ToWorker};
 
 /// Guest code takes 1 MiB of this, and the rest is for the frames around it.
 pub const STACK_SIZE: usize = 8 << 20;
@@ -82,6 +82,9 @@ impl Worker<'_> {
                 (0..std::mem::take(&mut probes)).for_each(|_| self.desk.send(FromWorker::Idle));
             }
             self.flush()?;
+            if is_idle {
+                self.linger();
+            }
             let patience = match next_alarm {
                 _ if !is_idle && self.desk.pulse.sent() == self.received => continue,
                 _ if !is_idle => Some(Duration::ZERO),
@@ -102,6 +105,13 @@ impl Worker<'_> {
                 ToWorker::Cancel(id) => self.desk.tell(id, Cancel),
                 ToWorker::Probe => probes += 1,
             }
+        }
+    }
+
+    fn linger(&self) {
+        let until = Instant::now() + LINGER;
+        while self.desk.pulse.sent() == self.received && Instant::now() < until {
+            std::thread::yield_now();
         }
     }
 

@@ -161,12 +161,11 @@ unsafe impl Allocator for Watched {
     }
 
     unsafe fn realloc(&mut self, pointer: *mut u8, size: usize) -> *mut u8 {
-        // SAFETY: the pointer came from `RustAllocator`.
         if self.refuses(size) {
-            null_mut()
-        } else {
-            unsafe { RustAllocator.realloc(pointer, size) }
+            return null_mut();
         }
+        // SAFETY: the pointer came from `RustAllocator`.
+        unsafe { RustAllocator.realloc(pointer, size) }
     }
 
     unsafe fn usable_size(pointer: *mut u8) -> usize {
