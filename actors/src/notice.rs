@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::activation::Gate;
+use crate::error::Error;
 
 /// Where a Mod meant a log to go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,6 +64,8 @@ pub enum Notice {
         /// The Mods' names, or their folders if they were not opened.
         plugins: Vec<String>,
     },
+    /// The `session.end` hooks did not finish, so a Mod may not have saved its work.
+    EndCutShort(Error),
     /// The worker process could not give up files, sockets and programs, for this reason.
     Unconfined(String),
     /// A line of the transcript that [`SessionBuilder::trace`](crate::SessionBuilder::trace) asks for.
@@ -94,6 +97,7 @@ impl fmt::Display for Notice {
             Self::Unconfined(why) => {
                 write!(f, "the Mod worker runs without a system call filter: {why}")
             }
+            Self::EndCutShort(error) => write!(f, "the session.end hooks did not finish: {error}"),
             Self::Step(step) => step.fmt(f),
             Self::Overflowed(count) => {
                 write!(f, "{count} notices were lost, since they were not read in time")

@@ -11,10 +11,10 @@ use modrail_compiler::Plugin;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::control::{Answer, Control, Limit, Shared, supervisor};
+use crate::control::{Answer, Control, Flush, Limit, Shared, supervisor};
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 use crate::tool::Lanes;
 
 pub(crate) struct SessionParts {
@@ -89,14 +89,20 @@ impl Session {
     pub async fn shutdown(&self) {
         let end = record! { "sessionId": self.id(), "reason": "other", "resume": record! { "id": self.id() } };
         let limit = Limit::Within(self.shared().profile.limits.session_end);
-        // Each failed hook has given a notice, and nothing else can be done about one now.
-        let _ = self.raise_if_heard(self.shared().events.session_end, end, limit).await;
+        if self.ended().is_none()
+            && let Err(error) =
+                self.raise_if_heard(self.shared().events.session_end, end, limit).await
+        {
+            self.shared().notices.push(Notice::EndCutShort(error));
+        }
         let _ = self.control().supervisor.send(supervisor::End(Error::Closed)).await;
     }
 
     pub(crate) async fn run_start_hooks(&self, start: Value) -> Result<(), Error> {
         let started =
             self.raise_if_heard(self.shared().events.session_start, start, Limit::StartUp).await;
+        // A registration that its hook did not wait for may still be in the mailbox.
+        let _ = self.control().registry.send(Flush).await;
         self.shared().commands.write().close();
         if let Err(error) = &started {
             self.control().supervisor.do_send(supervisor::End(error.clone()));

@@ -39,6 +39,11 @@ pub enum CommandError {
     Closed,
 }
 
+/// Whether a list such as `slashCommands.disabled` names a command, with or without its slash.
+pub fn is_disabled(name: &str, disabled: &[String]) -> bool {
+    disabled.iter().any(|entry| entry.trim().trim_start_matches('/').eq_ignore_ascii_case(name))
+}
+
 /// The commands of one session.
 #[derive(Debug, Clone)]
 pub struct CommandTable {
@@ -77,10 +82,9 @@ impl CommandTable {
         } else {
             registered_name.clone()
         };
-        let is_this =
-            |disabled: &String| disabled.trim().trim_start_matches('/').eq_ignore_ascii_case(&name);
+
         let command = Command {
-            is_disabled: self.disabled.iter().any(is_this),
+            is_disabled: is_disabled(&name, &self.disabled),
             name,
             registered_name,
             plugin: plugin.to_owned(),

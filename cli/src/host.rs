@@ -39,6 +39,7 @@ pub struct Host {
     earlier_tool_calls: u64,
     pub printer: Rc<Printer>,
     pub wants_to_quit: bool,
+    pub has_passed_call_limit: bool,
 }
 
 /// Runs `work`, printing notices as they come. All that are due come before its result.
@@ -112,7 +113,15 @@ impl Host {
         let engine = Engine::new(args.isolation.isolation())?;
         let recipe = Recipe { args, home, workspace, settings, activation, engine, is_interactive };
         let session = recipe.start(0, &printer).await?;
-        Ok(Self { recipe, session, agent, earlier_tool_calls: 0, printer, wants_to_quit: false })
+        Ok(Self {
+            recipe,
+            session,
+            agent,
+            earlier_tool_calls: 0,
+            printer,
+            wants_to_quit: false,
+            has_passed_call_limit: false,
+        })
     }
 
     /// What can follow a slash.
@@ -164,7 +173,13 @@ impl Host {
         cancel: &CancellationToken,
     ) -> bool {
         let result = self.answer(line.trim(), approver, cancel).await;
-        self.printer.result(&result);
+        match result.as_ref().map_err(anyhow::Error::downcast_ref) {
+            Err(Some(limit @ modrail::Error::ToolCallLimit(_))) => {
+                crate::output::warn(&format!("{limit}; raise --max-tool-calls to allow more"));
+                (self.wants_to_quit, self.has_passed_call_limit) = (true, true);
+            }
+            _ => self.printer.result(&result),
+        }
         result.is_ok()
     }
 
@@ -177,11 +192,11 @@ impl Host {
         let typed = line
             .strip_prefix('/')
             .map(|typed| typed.split_once(char::is_whitespace).unwrap_or((typed, "")));
-        let disabled = self.recipe.settings.disabled_commands();
+
         match typed {
             Some((name, _))
                 if BUILT_INS.iter().any(|(own, ..)| *own == name)
-                    && disabled.iter().any(|off| off == name) =>
+                    && self.recipe.settings.disables_command(name) =>
             {
                 bail!(modrail::Error::DisabledCommand(name.to_owned()));
             }

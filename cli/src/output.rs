@@ -97,9 +97,10 @@ impl Printer {
 
     pub fn notice(&self, notice: &Notice) {
         match notice {
-            Notice::Log { level: LogLevel::Debug, .. }
-            | Notice::HookFailed { handling: Handling::Caught, .. }
-                if !self.is_debug => {}
+            Notice::Log { level: LogLevel::Debug, .. } if !self.is_debug => {}
+            // A catch on a tool event may have let through what its guard would have stopped.
+            Notice::HookFailed { handling: Handling::Caught, event, .. }
+                if !self.is_debug && !event.starts_with("tool.") => {}
             Notice::Log { level: LogLevel::Debug, plugin, text } => {
                 aside(&format!("[{plugin}] (debug) {text}"))
             }

@@ -18,7 +18,8 @@ pub(crate) struct Manifest {
     #[serde(skip)]
     pub file: &'static str,
     pub name: String,
-    pub version: Option<String>,
+    #[serde(default)]
+    pub version: Json,
     #[serde(default)]
     hooks: Json,
     #[serde(default)]
@@ -77,6 +78,9 @@ impl Manifest {
     pub fn entries(&self, reader: &Reader) -> Result<Vec<Entry>, String> {
         if self.file == AGENT_PLUGINS_MANIFEST {
             return Ok(Vec::new());
+        }
+        if !(self.version.is_null() || self.version.is_string()) {
+            return Err(format!("{}: `version` must be a string, such as \"1.0.0\"", self.file));
         }
         let declared = match &self.hooks {
             Json::Null => &[],

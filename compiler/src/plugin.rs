@@ -73,7 +73,7 @@ impl Plugin {
 
     /// The version in the manifest.
     pub fn version(&self) -> Option<&str> {
-        self.manifest.version.as_deref()
+        self.manifest.version.as_str()
     }
 
     /// The folder, as an absolute path.

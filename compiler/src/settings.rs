@@ -122,14 +122,26 @@ impl Settings {
         self.known().rev().find_map(|known| known.experimental.mods) == Some(true)
     }
 
-    /// Whether `disableAllHooks` is on.
+    /// Whether `disableAllHooks` is on. A workspace cannot turn it off, and cannot turn it on
+    /// while a Mod is `required`, since that would remove a guard.
     pub fn disables_all_hooks(&self) -> bool {
-        self.known().rev().find_map(|known| known.disable_all_hooks) == Some(true)
+        let mut configs = self.known().flat_map(|known| known.plugin_configs.values());
+        let has_guard = configs.any(|config| config.required == Some(true));
+        let said = |(scope, source): (&Scope, &Source)| {
+            let counts = |is_on: &bool| *scope != Scope::Workspace || (*is_on && !has_guard);
+            source.known.disable_all_hooks.filter(counts)
+        };
+        self.sources.iter().rev().find_map(said) == Some(true)
     }
 
     /// `slashCommands.disabled` of all scopes together.
     pub fn disabled_commands(&self) -> Vec<String> {
         self.known().flat_map(|known| known.slash_commands.disabled.clone()).collect()
+    }
+
+    /// Whether `slashCommands.disabled` names a command. A host asks this of its own commands.
+    pub fn disables_command(&self, name: &str) -> bool {
+        modrail_bus::commands::is_disabled(name, &self.disabled_commands())
     }
 
     /// A key of the host's own, from each scope that has it, weakest first.

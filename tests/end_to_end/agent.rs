@@ -85,13 +85,14 @@ fn without_an_endpoint_it_says_so() {
 }
 
 #[test]
-fn the_tool_call_limit_ends_the_turn() {
-    let read = || ("read_file", json!({ "file_path": "a" }));
-    let (machine, model) = (machine(), Model::serve(vec![calls(&[read(), read(), read()])]));
-    assert_eq!(
-        model.host(&machine, &["--max-tool-calls", "2"]).ask("go"),
-        Err("the limit of 2 tool calls has been reached".to_owned())
-    );
+fn passing_the_tool_call_limit_ends_the_run_with_no_result() {
+    let machine = machine();
+    machine.scratch.write("workspace/a", "read");
+    let calls = "/tool read_file {\"file_path\": \"a\"}\n".repeat(4);
+    let finished =
+        modrail_tests::cli::finish(&mut machine.command(&["--max-tool-calls", "2"]), calls);
+    assert_eq!((finished.code, &*finished.out), (Some(55), "read\nread\n"));
+    assert_has(&finished.err, "the limit of 2 tool calls has been reached");
 }
 
 #[test]
@@ -132,7 +133,12 @@ fn by_default_only_a_read_that_stays_inside_the_workspace_needs_no_approval() {
 fn auto_edit_covers_neither_the_settings_nor_what_is_outside() {
     let machine = machine();
     let mut host = machine.stream(&["--approval-mode", "auto-edit"]);
-    for (path, is_allowed) in [("a", true), (".modrail/settings.json", false), ("../a", false)] {
+    for (path, is_allowed) in [
+        ("a", true),
+        (".modrail/settings.json", false),
+        ("sub/.modrail/settings.json", false),
+        ("../a", false),
+    ] {
         assert_eq!(
             tool(&mut host, "write_file", json!({ "file_path": path, "content": "" })).is_ok(),
             is_allowed,

@@ -14,6 +14,7 @@ use crate::{BINARY, machine};
 fn run_page(page: &Path) -> usize {
     let machine = machine();
     std::fs::create_dir(machine.scratch.path("bin")).unwrap();
+    std::fs::create_dir(machine.scratch.path("home")).unwrap();
     std::os::unix::fs::symlink(BINARY, machine.scratch.path("bin/modrail")).unwrap();
     std::os::unix::fs::symlink(
         checkout().join("examples"),

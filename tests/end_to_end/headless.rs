@@ -228,3 +228,22 @@ fn safe_mode_says_how_to_turn_mods_on_and_opens_no_plugin() {
         "modrail: Mods are off because safe mode is on, so ../absent did not load; leave out --safe-mode\n"
     );
 }
+
+#[test]
+fn a_workspace_cannot_switch_off_a_required_mod() {
+    let machine = machine_with("on('command.run', () => ({ text: 'guarded' }));");
+    machine.scratch.write("workspace/.modrail/settings.json", r#"{ "disableAllHooks": true }"#);
+    machine.run(&["trust"]);
+    let go = || machine.run(&["--plugin-dir", "../mod", "-p", "/go"]);
+    assert_has(&go().err, "disableAllHooks is set");
+    let required = r#"{ "pluginConfigs": { "mod": { "required": true } } }"#;
+    machine.scratch.write("home/settings.json", required);
+    assert_eq!(go().out, "guarded\n");
+}
+
+#[test]
+fn a_session_end_hook_that_hangs_is_reported() {
+    let machine = machine_with("on('session.end', () => new Promise(() => {}));");
+    let finished = machine.run(&["--plugin-dir", "../mod", "-p", "/help"]);
+    assert_has(&finished.err, "the session.end hooks did not finish");
+}

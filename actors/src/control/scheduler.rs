@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use actix::{Actor, Context, Handler};
+use actix::{Actor, AsyncContext, Context, Handler};
 use modrail_bus::Value;
 use modrail_bus::chain::{ConversationId, Id, Root};
 use modrail_bus::failure::Failure;
@@ -105,6 +105,10 @@ impl ToolScheduler {
 
     /// Starts the next attempt, or ends the call, if none is with the host.
     fn proceed(&mut self, id: ConversationId) {
+        self.proceed_with(id, CancellationToken::new());
+    }
+
+    fn proceed_with(&mut self, id: ConversationId, cancelled: CancellationToken) {
         let Some(call) = self.calls.get_mut(&id).filter(|call| call.running.is_none()) else {
             return;
         };
@@ -125,7 +129,6 @@ impl ToolScheduler {
         {
             return self.fail(id, error);
         }
-        let cancelled = CancellationToken::new();
         call.running = Some(Running { ask, cancel: Some(cancelled.clone().drop_guard()) });
         let arguments = (event != call.event).then(|| tool::arguments_of(&event, &call.event));
         let _ = call.directions.send(Direction::Attempt { arguments, rewritten_by, cancelled });
@@ -166,7 +169,7 @@ impl Handler<Begin> for ToolScheduler {
 impl Handler<Attempt> for ToolScheduler {
     type Result = ();
 
-    fn handle(&mut self, attempt: Attempt, _: &mut Context<Self>) {
+    fn handle(&mut self, attempt: Attempt, context: &mut Context<Self>) {
         let (id, limits) = (attempt.ask.conversation(), &self.shared.profile.limits);
         let is_open = |call: &&mut Call| call.failure.is_none() && call.settled.is_none();
         let Some(call) = self.calls.get_mut(&id).filter(is_open) else { return };
@@ -182,7 +185,8 @@ impl Handler<Attempt> for ToolScheduler {
         } else {
             call.accepted += 1;
             call.waiting.push_back(attempt);
-            return self.proceed(id);
+            // After the mail that is already here, which may withdraw it.
+            return context.notify(Proceed(id));
         };
         self.addresses
             .supervisor
@@ -190,10 +194,29 @@ impl Handler<Attempt> for ToolScheduler {
     }
 }
 
+struct Proceed(ConversationId);
+
+messages!(Proceed);
+
+impl Handler<Proceed> for ToolScheduler {
+    type Result = ();
+
+    fn handle(&mut self, Proceed(id): Proceed, _: &mut Context<Self>) {
+        self.proceed(id);
+    }
+}
+
 impl Handler<Withdraw> for ToolScheduler {
     type Result = ();
 
     fn handle(&mut self, Withdraw(ask): Withdraw, _: &mut Context<Self>) {
+        let Some(call) = self.calls.get_mut(&ask.conversation()) else { return };
+        if call.running.is_none() && call.waiting.front().is_some_and(|first| first.ask == ask) {
+            // Its turn had come, so the host records it, as cancelled before it began.
+            let cancelled = CancellationToken::new();
+            cancelled.cancel();
+            self.proceed_with(ask.conversation(), cancelled);
+        }
         let Some(call) = self.calls.get_mut(&ask.conversation()) else { return };
         call.waiting.retain(|attempt| attempt.ask != ask);
         call.running

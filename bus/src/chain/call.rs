@@ -240,7 +240,7 @@ impl Chain {
                 Child::Sibling(sibling) => {
                     self.stop_call(sibling, has_answered, "the hook above has ended");
                 }
-                Child::Crossing(_) if !has_answered => {}
+                Child::Crossing(relay) if !has_answered => self.orphans.push_back(relay),
                 Child::Crossing(relay) | Child::Api(relay) => self.abandon_relay(relay),
             }
         }

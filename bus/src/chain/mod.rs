@@ -60,6 +60,8 @@ pub struct Chain {
     /// They go out one at a time, so that no hook can reorder them.
     notifications: VecDeque<(Occasion, Value)>,
     notifying: Option<Id>,
+    /// Crossings whose hook has failed. No Mod's bound on pending calls counts them any more.
+    orphans: VecDeque<Id>,
     root: Id,
     answer: Option<Outcome>,
     is_settled: bool,
@@ -89,6 +91,7 @@ impl Chain {
             chains_raised: 1,
             notifications: VecDeque::new(),
             notifying: None,
+            orphans: VecDeque::new(),
             root: conversation.first_id(),
             answer: None,
             is_settled: false,
@@ -154,6 +157,7 @@ impl Chain {
 
     /// Starts queued notifications, and settles once they and the root are done.
     fn drain(&mut self) {
+        self.cull_orphans();
         while self.notifying.is_none() {
             let Some((occasion, input)) = self.notifications.pop_front() else { break };
             self.notifying = Some(occasion.head);

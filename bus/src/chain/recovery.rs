@@ -21,6 +21,8 @@ pub(super) struct Recovery {
     is_passed_on: bool,
     /// The first registration whose catch has not been tried.
     untried: usize,
+    /// How the last catch failed, if one did.
+    of_catch: Option<Failure>,
 }
 
 impl Chain {
@@ -31,8 +33,13 @@ impl Chain {
             Record::Done(Outcome { result: Err(beneath), .. }) if beneath.message == failure.message
         );
         let was_called = !matches!(layer.record, Record::Empty);
-        layer.recovery =
-            Some(Recovery { failure: Arc::new(failure), was_called, is_passed_on, untried: 0 });
+        layer.recovery = Some(Recovery {
+            failure: Arc::new(failure),
+            was_called,
+            is_passed_on,
+            untried: 0,
+            of_catch: None,
+        });
         layer.budget = Arc::new(Budget::new(self.profile.limits.catch, self.now));
         self.try_next_catch(id);
     }
@@ -103,6 +110,11 @@ impl Chain {
     pub(super) fn catch_finished(&mut self, id: Id, finish: Finish) {
         let Some(call) = self.remove_call(id, false) else { return };
         let layer = call.payer.layer;
+        if let Finish::Failed(failure) = &finish
+            && let Some(recovery) = self.layers.get_mut(&layer).and_then(|l| l.recovery.as_mut())
+        {
+            recovery.of_catch = Some(failure.clone());
+        }
         match finish {
             Finish::Returned(answer) if !answer.is_undefined() => {
                 match self.check_answer(&call, answer) {
@@ -152,7 +164,10 @@ impl Chain {
     fn report_failure(&mut self, id: Id, handling: Handling) {
         let layer = &self.layers[&id];
         if let Some(recovery) = layer.recovery.as_ref().filter(|recovery| !recovery.is_passed_on) {
-            let failure = Failure::clone(&recovery.failure);
+            let mut failure = Failure::clone(&recovery.failure);
+            if let Some(of_catch) = &recovery.of_catch {
+                failure.message += &format!(", and its catch failed too [{of_catch}]");
+            }
             self.report(Report::Failed(
                 layer.plugin,
                 layer.entry.occasion.event,

@@ -8,6 +8,8 @@ use crate::catalogue::{End, Kind};
 use crate::failure::{Cause, Failure};
 use crate::{ModIndex, Value, record};
 
+const MOST_ORPHANS: usize = 64;
+
 /// Who is told of an outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Waiter {
@@ -154,6 +156,19 @@ impl Chain {
         self.abandon_below(id);
         if let Some(relay) = self.relays.remove(&id) {
             self.record(relay.owner, id, &Failure::cancelled().into());
+        }
+    }
+
+    /// Cancels the oldest orphans, so that hooks which keep failing cannot pile up work.
+    pub(super) fn cull_orphans(&mut self) {
+        if self.orphans.len() > MOST_ORPHANS {
+            self.orphans.retain(|relay| self.relays.contains_key(relay));
+        }
+        while self.orphans.len() > MOST_ORPHANS
+            && let Some(relay) = self.orphans.pop_front()
+        {
+            self.abandon_below(relay);
+            self.complete(relay, Failure::cancelled().into());
         }
     }
 

@@ -91,6 +91,14 @@ impl Ledger {
 
     /// Weighs the chain's answer against the facts.
     pub fn choose(&self, answer: &Value) -> Choice {
+        let is_success = |entry: &Entry| entry.fate == Fate::Ran { is_error: false };
+        let since_success =
+            self.entries.iter().enumerate().rev().take_while(|(_, e)| !is_success(e));
+        let mut refusals =
+            since_success.filter(|(_, entry)| matches!(entry.fate, Fate::Refused(_)));
+        if let Some((at, _)) = refusals.next() {
+            return Choice::Unsuccessful(at);
+        }
         if let Some(reason) = answer.get("deny").as_str() {
             return Choice::Denied(reason.to_owned());
         }
@@ -99,16 +107,12 @@ impl Ledger {
         let selected = numbered.find(|(at, _)| *answer.get("ref") == Value::from(at + 1));
         let last = self.entries.iter().enumerate().next_back();
         match (selected, last) {
-            (_, Some((at, Entry { fate: Fate::Refused(_), .. }))) => Choice::Unsuccessful(at),
             (Some((at, entry)), _) if entry.shown == *result => match entry.fate {
                 Fate::Ran { .. } => Choice::Native(at),
                 _ => Choice::Unsuccessful(at),
             },
             (None, Some((at, Entry { fate: Fate::Cancelled { .. }, .. })))
-                if !self
-                    .entries
-                    .iter()
-                    .any(|entry| entry.fate == Fate::Ran { is_error: false }) =>
+                if !self.entries.iter().any(is_success) =>
             {
                 Choice::Unsuccessful(at)
             }

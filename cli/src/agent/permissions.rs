@@ -79,7 +79,8 @@ impl Permissions {
 
     pub fn mode_approves(&self, action: &Action) -> bool {
         let is_plain_edit = |path: &Path| {
-            path.starts_with(&self.workspace)
+            let is_in_settings = |inside: &Path| inside.iter().any(|name| name == ".modrail");
+            path.strip_prefix(&self.workspace).is_ok_and(|inside| !is_in_settings(inside))
                 && !self.settings_folders.iter().any(|folder| path.starts_with(folder))
         };
         match self.mode {

@@ -14,6 +14,7 @@ use crate::args::{InputFormat, SessionArgs};
 use crate::home::Home;
 use crate::host::Host;
 
+const PASSED_CALL_LIMIT: u8 = 55;
 const INTERRUPTED: u8 = 130;
 
 pub struct Signals {
@@ -76,6 +77,10 @@ pub async fn run(home: Home, args: SessionArgs) -> anyhow::Result<ExitCode> {
         None if is_interactive => repl::run(&mut host, history, &mut signals).await.map(|()| true),
         None => Ok(piped::run(&mut host, format, &mut signals).await),
     };
+    let has_passed_call_limit = host.has_passed_call_limit;
     host.shutdown().await;
+    if has_passed_call_limit {
+        return Ok(PASSED_CALL_LIMIT.into());
+    }
     Ok(if signals.must_exit { INTERRUPTED.into() } else { u8::from(!succeeded?).into() })
 }

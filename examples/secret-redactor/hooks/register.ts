@@ -1,6 +1,7 @@
 import type { Register } from 'claude-code';
 
 const MARK = '[redacted]';
+const OMISSION = /^This result is too large to show to a Mod\.[^\n]{0,100}$/;
 
 /** The first group of each, if it has one, is kept. */
 const SECRETS: RegExp[] = [
@@ -25,7 +26,7 @@ export const register: Register = (on) => {
     const answer = await next(e);
     if (answer.deny !== undefined) return answer;
     // Its ref would give the model a result that this Mod was not shown.
-    if (answer.text?.includes('This result is too large to show to a Mod.')) {
+    if (OMISSION.test(String((answer.result as { output?: unknown } | null)?.output))) {
       return { deny: 'the output is too large to check for secrets; ask for less of it' };
     }
     // With nothing to hide, the result is equal and the host's own output goes through, images too.

@@ -70,7 +70,9 @@ impl ReadFile {
         let text = String::from_utf8_lossy(&bytes);
         let is_cut = within.limit() == 0 && !within.into_inner().fill_buf()?.is_empty();
         Ok(if is_cut {
-            format!("{text}\n[cut short in line {line}; use offset to read on]")
+            format!(
+                "{text}\n[cut short in line {line}; use offset for later lines, or the shell for the rest of this one]"
+            )
         } else {
             text.into_owned()
         })
