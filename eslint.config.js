@@ -12,4 +12,12 @@ export default [
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_|^\\$$', ignoreRestSiblings: true }],
     },
   },
+  {
+    // These suites pass odd values on purpose.
+    files: ['tests/suites/**'],
+    rules: {
+      '@typescript-eslint/no-explicit-any': 'off',
+      '@typescript-eslint/no-unused-vars': ['error', { args: 'none', ignoreRestSiblings: true }],
+    },
+  },
 ];

@@ -10,7 +10,8 @@ use modrail_compiler::{LoadError, LoadStage, Plan, Plugin, Settings};
 use tracing::Instrument;
 
 use crate::activation::{Activation, Consent};
-use crate::control::{Control, Shared};
+use crate::control::services::{Call, Services};
+use crate::control::{Control, HostSide, Shared};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::link::Setup;
@@ -36,6 +37,7 @@ pub struct SessionBuilder {
     cwd: Option<PathBuf>,
     is_interactive: bool,
     max_tool_calls: Option<u64>,
+    services: Services,
     is_traced: bool,
     has_manual_clock: bool,
 }
@@ -52,6 +54,7 @@ impl SessionBuilder {
             cwd: None,
             is_interactive: false,
             max_tool_calls: None,
+            services: Services::default(),
             is_traced: false,
             has_manual_clock: false,
         }
@@ -104,6 +107,23 @@ impl SessionBuilder {
         Self { max_tool_calls: Some(limit), ..self }
     }
 
+    /// Serves a method of `$`, or the end of an event, such as `session.cwd`. The service runs on
+    /// the control thread, so it must not block. Its future is dropped if the call is abandoned.
+    ///
+    /// A method resolves to what the service gives, with `null` as `undefined`, and an event is answered with it. Nothing checks
+    /// what a Mod may do through a service: that is for the service to decide.
+    pub fn serve<F>(
+        mut self,
+        event: &str,
+        service: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<serde_json::Value, String>> + 'static,
+    {
+        self.services.insert(event, service);
+        self
+    }
+
     /// Asks for a [`Notice::Step`] for each message between Mods and the host, payloads included.
     pub fn trace(self, is_traced: bool) -> Self {
         Self { is_traced, ..self }
@@ -130,17 +150,19 @@ impl SessionBuilder {
     ) -> Result<(Session, impl Future<Output = Result<(), Error>> + Send + use<>), Error> {
         let notices = Notices::default();
         let plugins = self.active_plugins(&notices)?;
-        let mut plan = modrail_compiler::plan(&plugins, &self.settings, &self.profile.limits)?;
+        let mut plan = modrail_compiler::plan(&plugins, &self.settings, &self.profile)?;
+        let cwd = self.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let cwd = cwd.to_string_lossy().into_owned();
         let (shared, control) = loop {
-            match self.load(&plan, &notices).await {
+            match self.load(&plan, &cwd, &notices).await {
                 Err(error) => plan.leave_out(blame(&error, &plan).ok_or(error)?)?,
                 Ok(loaded) => break loaded,
             }
         };
         plan.left_out.into_iter().for_each(|error| notices.push(Notice::ModLeftOut(error)));
-        let cwd = self.cwd.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
         let surface = if self.is_interactive { "terminal".into() } else { Value::Null };
-        let start = record! { "cwd": &*cwd.to_string_lossy(), "surface": surface, "isInteractive": self.is_interactive };
+        let start =
+            record! { "cwd": cwd, "surface": surface, "isInteractive": self.is_interactive };
         let session = Session::new(SessionParts {
             shared,
             control,
@@ -178,19 +200,33 @@ impl SessionBuilder {
         Ok(plugins)
     }
 
-    async fn load(&self, plan: &Plan, notices: &Notices) -> Result<(Arc<Shared>, Control), Error> {
+    async fn load(
+        &self,
+        plan: &Plan,
+        cwd: &str,
+        notices: &Notices,
+    ) -> Result<(Arc<Shared>, Control), Error> {
         let setup = Setup {
             profile: self.profile.clone(),
             mods: plan.mods.clone(),
             is_traced: self.is_traced,
             has_manual_clock: self.has_manual_clock,
+            cwd: cwd.to_owned(),
+            trial: None,
         };
         let commands = CommandTable::new(
             self.built_in_commands.clone(),
             self.settings.disabled_commands(),
             self.profile.limits.commands,
         );
-        Control::start(&self.engine, setup, commands, self.max_tool_calls, notices.clone()).await
+        let host = HostSide {
+            commands,
+            max_tool_calls: self.max_tool_calls,
+            notices: notices.clone(),
+            services: self.services.clone(),
+            trial_news: None,
+        };
+        Control::start(&self.engine, setup, host).await
     }
 }
 

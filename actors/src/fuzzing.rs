@@ -1,27 +1,17 @@
 use std::sync::Arc;
 
 use actix::{AsyncContext, Context};
-use modrail_bus::commands::CommandTable;
 use modrail_bus::profile::Profile;
 
 use crate::control::supervisor::Supervisor;
-use crate::control::{Addresses, Shared};
+use crate::control::{Addresses, HostSide, Shared};
 use crate::link::frame::{self, Decoder};
 use crate::link::{FromWorker, Setup, SharedPulse};
-use crate::notice::Notices;
 
 /// Has a supervisor read `bytes` as if a worker with two Mods had sent them.
 pub fn hear_from_worker(bytes: &[u8]) {
-    let setup = Setup {
-        profile: Profile::core(),
-        mods: Vec::new(),
-        is_traced: false,
-        has_manual_clock: true,
-    };
-    let commands = CommandTable::new(Vec::new(), Vec::new(), 1);
-    let Ok(mut shared) =
-        Shared::new(&setup, SharedPulse::default(), commands, None, Notices::default())
-    else {
+    let setup = Setup { has_manual_clock: true, ..Setup::new(Profile::core()) };
+    let Ok(mut shared) = Shared::new(&setup, SharedPulse::default(), HostSide::default()) else {
         return;
     };
     (shared.names, shared.is_optional) = (vec!["a".to_owned(), "b".to_owned()], vec![false, true]);

@@ -25,6 +25,7 @@ macro_rules! messages {
 }
 
 mod activation;
+pub mod authoring;
 mod builder;
 mod command;
 mod control;
@@ -33,13 +34,16 @@ mod error;
 mod link;
 mod notice;
 mod process;
+mod raise;
 mod session;
 mod tool;
 mod worker;
 
+pub use modrail_bus::catalogue::{Catalogue, End, Kind, Row};
 pub use modrail_bus::chain::{Handling, Step};
 pub use modrail_bus::commands::Command;
 pub use modrail_bus::failure::{Cause, Failure, Place};
+pub use modrail_bus::hooks::Tier;
 pub use modrail_bus::profile::{Limits, Profile, Rules, SourceLimits, ToolLane};
 pub use modrail_bus::tool::{Fate, Verdict};
 pub use modrail_compiler::{LoadError, LoadStage, Plugin, Scope, Settings, SettingsError};
@@ -48,6 +52,7 @@ pub use tokio_util::sync::CancellationToken;
 pub use self::activation::{Activation, Consent, Gate};
 pub use self::builder::SessionBuilder;
 pub use self::command::{CommandOutput, CommandRun};
+pub use self::control::services::{Call, Chunks};
 pub use self::engine::{Engine, Isolation};
 pub use self::error::{Error, Loss};
 pub use self::notice::{LogLevel, Notice, Notices};

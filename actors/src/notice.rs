@@ -55,6 +55,10 @@ pub enum Notice {
         /// Why.
         reason: String,
     },
+    /// What the host has of this event, such as a drawing of `ui.render`, is out of date.
+    Invalidated(String),
+    /// This Mod used up its [background time](crate::Limits::background), and lost its timers.
+    BackgroundStopped(String),
     /// An `optional` Mod could not load, and the session runs without it.
     ModLeftOut(LoadError),
     /// These Mods were not loaded, since a gate is shut.
@@ -90,6 +94,11 @@ impl fmt::Display for Notice {
             Self::CallDropped { plugin, event, reason } => {
                 write!(f, "{plugin} called $.{event}, which was dropped: {reason}")
             }
+            Self::Invalidated(event) => write!(f, "{event} is out of date"),
+            Self::BackgroundStopped(plugin) => write!(
+                f,
+                "{plugin} computed for too long outside its hooks, so its timers and background calls were stopped"
+            ),
             Self::ModLeftOut(error) => write!(f, "going on without an optional Mod: {error}"),
             Self::ModsOff { gate, plugins } => {
                 write!(f, "Mods are off because {gate}, so {} did not load", plugins.join(", "))
@@ -115,13 +124,13 @@ impl Notice {
     /// Which room it takes, and how much.
     fn cost(&self) -> (usize, usize) {
         match self {
-            Self::Log { text, .. } | Self::Step(Step { message: text, .. }) => {
-                (0, OVERHEAD + text.len())
-            }
-            Self::CallDropped { reason, .. } => (0, OVERHEAD + reason.len()),
-            Self::HookFailed { failure, .. } => {
+            Self::Log { text, .. }
+            | Self::Invalidated(text)
+            | Self::Step(Step { message: text, .. }) => (0, OVERHEAD + text.len()),
+            Self::CallDropped { event, reason, .. } => (0, OVERHEAD + event.len() + reason.len()),
+            Self::HookFailed { event, failure, .. } => {
                 let stack = failure.stack.iter().map(|place| size_of_val(place) + place.file.len());
-                (1, OVERHEAD + failure.message.len() + stack.sum::<usize>())
+                (1, OVERHEAD + event.len() + failure.message.len() + stack.sum::<usize>())
             }
             other => (1, OVERHEAD + other.to_string().len()),
         }

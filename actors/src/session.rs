@@ -103,7 +103,9 @@ impl Session {
             self.raise_if_heard(self.shared().events.session_start, start, Limit::StartUp).await;
         // A registration that its hook did not wait for may still be in the mailbox.
         let _ = self.control().registry.send(Flush).await;
-        self.shared().commands.write().close();
+        if !self.shared().profile.rules.has_full_api {
+            self.shared().commands.write().close();
+        }
         if let Err(error) = &started {
             self.control().supervisor.do_send(supervisor::End(error.clone()));
         }

@@ -70,6 +70,12 @@ impl CommandTable {
         self.is_closed = true;
     }
 
+    /// Removes a command, if this Mod has it.
+    pub fn remove(&mut self, plugin: &str, registered_name: &str) {
+        self.commands
+            .retain(|held| held.plugin != plugin || held.registered_name != registered_name);
+    }
+
     /// Adds a command, or replaces one of the same Mod. `spec` is a valid `command.register` event.
     pub fn register(&mut self, plugin: &str, spec: &Value) -> Result<&Command, CommandError> {
         if self.is_closed {

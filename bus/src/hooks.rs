@@ -9,6 +9,36 @@ use crate::pattern::{Pattern, PatternError};
 use crate::profile::Profile;
 use crate::{ModIndex, Value};
 
+/// A part of the chain, outermost first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Tier {
+    /// An operator's plugins that come before the user's.
+    Prepend,
+    /// The user's own.
+    #[default]
+    User,
+    /// An operator's plugins that come after the user's.
+    Append,
+    /// The host's own.
+    Builtin,
+    /// The end of the chain. No plugin is in it.
+    Core,
+}
+
+impl Tier {
+    const ALL: [Self; 5] = [Self::Prepend, Self::User, Self::Append, Self::Builtin, Self::Core];
+
+    /// What Mods call it.
+    pub fn name(self) -> &'static str {
+        ["prepend", "user", "append", "builtin", "core"][self as usize]
+    }
+
+    /// The tier that Mods call `name`.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|tier| tier.name() == name)
+    }
+}
+
 /// One call of `on`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Hook {
@@ -18,6 +48,8 @@ pub struct Hook {
     pub matcher: Option<Matcher>,
     /// Whether it has a `.catch`.
     pub has_catch: bool,
+    /// Whether it is the end of its event's chain, as a noun's method or a button's handler is.
+    pub is_core: bool,
     /// Where `on` was called.
     pub place: Option<Place>,
 }
@@ -48,11 +80,15 @@ pub enum RegistrationError {
 
 /// Whether a plugin that has `earlier` may register `hook`.
 pub fn admit(earlier: &[Hook], hook: &Hook, profile: &Profile) -> Result<(), RegistrationError> {
-    hook.pattern.check_against(&profile.catalogue)?;
-    if earlier.len() >= profile.limits.registrations {
+    // Another Mod may yet provide a noun that the profile lacks.
+    if !profile.rules.has_full_api || profile.catalogue.has_noun_of(hook.pattern.stem()) {
+        hook.pattern.check_against(&profile.catalogue)?;
+    }
+    let earlier = earlier.iter().filter(|other| other.is_core == hook.is_core);
+    if earlier.clone().count() >= profile.limits.registrations {
         return Err(RegistrationError::TooMany(profile.limits.registrations));
     }
-    let mut twins = earlier.iter().filter(|other| other.pattern == hook.pattern);
+    let mut twins = earlier.filter(|other| other.pattern == hook.pattern);
     match hook.pattern.exact() {
         None if twins.next().is_some() => {
             Err(RegistrationError::SecondWildcard(hook.pattern.clone()))
@@ -65,12 +101,16 @@ pub fn admit(earlier: &[Hook], hook: &Hook, profile: &Profile) -> Result<(), Reg
 }
 
 /// A Mod as the chain sees it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Member {
     /// The plugin's name.
     pub name: String,
     /// Whether its failure refuses the event instead of being skipped.
     pub is_required: bool,
+    /// Its part of the chain.
+    pub tier: Tier,
+    /// Whether its source may read `next.trace`.
+    pub reads_trace: bool,
     /// Its registrations, in order.
     pub hooks: Vec<Hook>,
 }
@@ -89,20 +129,30 @@ pub struct HookId {
 pub struct Roster {
     members: Vec<Member>,
     listeners: Vec<Vec<HookId>>,
+    cores: Vec<Vec<HookId>>,
+    pub(crate) keeps_trace: bool,
 }
 
 impl Roster {
     /// Indexes `members`, which are given outermost first.
     pub fn new(members: Vec<Member>, catalogue: &Catalogue) -> Self {
-        let listeners_of = |event: &str| {
-            let hooks = members.iter().enumerate().flat_map(|(plugin, member)| {
-                let hooks = member.hooks.iter().enumerate();
-                hooks.map(move |(index, hook)| (HookId { plugin, index }, hook))
-            });
-            hooks.filter(|(_, hook)| hook.pattern.selects(event)).map(|(id, _)| id).collect()
-        };
-        let listeners = catalogue.rows().map(|(_, row)| listeners_of(&row.name)).collect();
-        Self { members, listeners }
+        let mut listeners = vec![Vec::new(); catalogue.rows().count()];
+        let mut cores = listeners.clone();
+        for (plugin, member) in members.iter().enumerate() {
+            for (index, hook) in member.hooks.iter().enumerate() {
+                let lists = if hook.is_core { &mut cores } else { &mut listeners };
+                let selected =
+                    catalogue.rows().filter(|(_, row)| row.is_selected_by(&hook.pattern));
+                selected.for_each(|(event, _)| lists[event.0].push(HookId { plugin, index }));
+            }
+        }
+        let keeps_trace = members.iter().any(|member| member.reads_trace);
+        Self { members, listeners, cores, keeps_trace }
+    }
+
+    /// The registrations that may be the end of an event's chain.
+    pub fn cores(&self, event: EventId) -> &[HookId] {
+        self.cores.get(event.0).map_or(&[], Vec::as_slice)
     }
 
     /// The Mods, outermost first.
@@ -122,7 +172,8 @@ impl Roster {
 
     /// Whether some hook might run for this event.
     pub fn can_hear(&self, event: EventId, input: &Value) -> bool {
-        self.listeners(event).iter().any(|id| self.hook(*id).decide(input) != Some(false))
+        let mut hooks = self.listeners(event).iter().chain(self.cores(event));
+        hooks.any(|id| self.hook(*id).decide(input) != Some(false))
     }
 
     /// Whether some hook might run for an event of which only the string at `key` is known.

@@ -13,7 +13,9 @@ pub mod matcher;
 pub mod pattern;
 pub mod profile;
 pub mod shape;
+pub mod state;
 pub mod tool;
+pub mod tree;
 pub mod value;
 
 pub use value::Value;

@@ -24,17 +24,13 @@ pub enum PatternError {
     )]
     Malformed(String),
     /// It names no event of the profile.
-    #[error("`{pattern}` names no event of this profile{}", hint(.suggestion))]
+    #[error("`{pattern}` names no event of this profile{hint}")]
     Unknown {
         /// The pattern as written.
         pattern: String,
-        /// An event with a similar name.
-        suggestion: Option<String>,
+        /// See [`Catalogue::hint`].
+        hint: String,
     },
-}
-
-fn hint(suggestion: &Option<String>) -> String {
-    suggestion.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// Longer than any event's name, and short enough to quote in an error.
@@ -65,10 +61,12 @@ impl Pattern {
         if catalogue.rows().any(|(_, row)| self.names(&row.name)) {
             return Ok(());
         }
-        Err(PatternError::Unknown {
-            pattern: self.to_string(),
-            suggestion: catalogue.suggest(&self.stem).map(str::to_owned),
-        })
+        Err(PatternError::Unknown { pattern: self.to_string(), hint: catalogue.hint(&self.stem) })
+    }
+
+    /// The name, or the prefix with its dot.
+    pub fn stem(&self) -> &str {
+        &self.stem
     }
 
     fn names(&self, event: &str) -> bool {

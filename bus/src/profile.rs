@@ -35,6 +35,29 @@ impl Profile {
                 tool_lane: ToolLane::AllCalls,
                 hears_child_agents: false,
                 root_limit_counts_host_time: true,
+                has_full_api: false,
+            },
+        }
+    }
+
+    /// The whole declared API, which published Mods are written to.
+    pub fn full() -> Self {
+        let source = SourceLimits { file: MIB, files: 1024, total: 8 * MIB };
+        Self {
+            name: "full".to_owned(),
+            catalogue: Catalogue::full(),
+            limits: Limits {
+                commands: 512,
+                payload: 4 * MIB,
+                stack: 3 * MIB,
+                source,
+                ..Limits::default()
+            },
+            rules: Rules {
+                tool_lane: ToolLane::HeardCalls,
+                hears_child_agents: true,
+                root_limit_counts_host_time: false,
+                has_full_api: true,
             },
         }
     }
@@ -47,7 +70,21 @@ impl Profile {
         if text.is_some_and(|text| text.encode_utf16().nth(limits.log_length).is_some()) {
             return Err(format!("its text is longer than {} characters", limits.log_length));
         }
+        if row.kind == Kind::Notification && input.weight() > 8 * limits.log_length {
+            return Err(format!("it is larger than {}", Size(8 * limits.log_length)));
+        }
         row.input.check(input)
+    }
+
+    /// Checks a chunk against its row and the limits.
+    pub fn check_chunk(&self, event: EventId, chunk: &Value) -> Result<(), String> {
+        let row = &self.catalogue[event];
+        let fits = row
+            .chunk
+            .as_ref()
+            .map_or(Err("it does not stream".to_owned()), |shape| shape.check(chunk));
+        let checked = fits.and_then(|()| self.limits.check_payload(chunk.weight()));
+        checked.map_err(|why| format!("invalid chunk of {}: {why}", row.name))
     }
 
     /// Checks an answer against its row and the limits.
@@ -71,6 +108,8 @@ pub struct Rules {
     pub hears_child_agents: bool,
     /// Whether running a tool and waiting for approval count towards [`Limits::root`].
     pub root_limit_counts_host_time: bool,
+    /// Whether Mods get JSX, the web globals, timers and a `$` that outlives its hook.
+    pub has_full_api: bool,
 }
 
 /// Which tool calls of one agent wait for each other. Attempts of one call always do.
@@ -94,6 +133,9 @@ pub struct Limits {
     pub catch: Duration,
     /// How long guest code may run without returning to the engine.
     pub slice: Duration,
+    /// The computing that a Mod can do at a stretch outside any dispatch. It regains a tenth of
+    /// the time that passes.
+    pub background: Duration,
     /// One root dispatch.
     pub root: Duration,
     /// Starting the worker, compiling, registering and `session.start`, together.
@@ -122,6 +164,8 @@ pub struct Limits {
     pub log_length: usize,
     /// The heap of one Mod.
     pub memory: usize,
+    /// What one plugin keeps in `$.state`.
+    pub state: usize,
     /// The stack of one Mod.
     pub stack: usize,
     /// What the compiler reads of one plugin.
@@ -161,6 +205,7 @@ impl Default for Limits {
             layer: Duration::from_secs(10),
             catch: Duration::from_secs(1),
             slice: Duration::from_secs(10),
+            background: Duration::from_secs(1),
             root: Duration::from_secs(60),
             start_up: Duration::from_secs(60),
             session_end: Duration::from_millis(1500),
@@ -175,6 +220,7 @@ impl Default for Limits {
             payload: 256 * KIB,
             log_length: 10_000,
             memory: 64 * MIB,
+            state: 8 * MIB,
             stack: MIB,
             source: SourceLimits { file: 256 * KIB, files: 64, total: MIB },
         }

@@ -18,6 +18,12 @@ pub struct Args {
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Subcommand {
+    /// Run a Mod's *.test.ts and *.test.tsx files
+    Test(TestArgs),
+    /// Report what a Mod hooks and calls, and what would stop it loading
+    Validate(ValidateArgs),
+    /// Write a new TypeScript Mod, with a test
+    Init { dir: PathBuf },
     /// Manage installed plugins
     #[command(subcommand)]
     Extensions(ExtensionAction),
@@ -27,6 +33,42 @@ pub enum Subcommand {
         #[arg(long)]
         revoke: bool,
     },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct TestArgs {
+    /// The Mod's folder
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+    /// Run only the tests whose names contain this
+    #[arg(short = 't', long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub filter: String,
+    /// Run again whenever a source file changes
+    #[arg(long)]
+    pub watch: bool,
+    /// How to write results
+    #[arg(long, value_enum, default_value = "plain")]
+    pub reporter: Reporter,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Reporter {
+    /// A line for each test
+    Plain,
+    /// JUnit XML
+    Junit,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct ValidateArgs {
+    /// The Mod's folder
+    pub dir: PathBuf,
+    /// Write one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// The profile to check it against
+    #[arg(long, value_enum, default_value = "full")]
+    pub profile: ProfileName,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -107,12 +149,15 @@ pub enum OutputFormat {
 pub enum ProfileName {
     /// Seven events, and two methods of `$`
     Core,
+    /// The whole declared API
+    Full,
 }
 
 impl ProfileName {
     pub fn profile(self) -> modrail::Profile {
         match self {
             Self::Core => modrail::Profile::core(),
+            Self::Full => modrail::Profile::full(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod args;
+mod author;
 mod frontend;
 mod home;
 mod host;
@@ -24,18 +25,23 @@ pub fn main() -> ExitCode {
     })
 }
 
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A cancelled file tool may still be blocked, and must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
 fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let home = Home::locate()?;
+    let status = |succeeded: bool| u8::from(!succeeded).into();
     match args.subcommand {
-        Some(Subcommand::Extensions(action)) => home::extensions::run(&home, action)?,
-        Some(Subcommand::Trust { revoke }) => home::trust(&home, !revoke)?,
-        None => {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let code = runtime.block_on(frontend::run(home, args.session));
-            // A cancelled file tool may still be blocked, and must not hold up the exit.
-            runtime.shutdown_background();
-            return code;
-        }
+        Some(Subcommand::Test(args)) => return block_on(author::test(&args)).map(status),
+        Some(Subcommand::Validate(args)) => return block_on(author::validate(&args)).map(status),
+        Some(Subcommand::Init { dir }) => author::init(&dir)?,
+        Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
+        Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,
+        None => return block_on(frontend::run(Home::locate()?, args.session)),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -29,7 +29,7 @@ pub fn say(line: &str) {
 }
 
 /// Later lines are indented, so that they cannot pass for a message from someone else.
-fn aside(text: &str) {
+pub fn aside(text: &str) {
     let _ = stderr().write_all(format!("{}\n", inert(text).replace('\n', "\n  ")).as_bytes());
 }
 
@@ -37,7 +37,7 @@ pub fn warn(message: &str) {
     aside(&format!("modrail: {message}"));
 }
 
-fn write_json(line: &Json) {
+pub fn write_json(line: &Json) {
     let _ = stdout().write_all(format!("{line}\n").as_bytes());
 }
 
@@ -97,6 +97,7 @@ impl Printer {
 
     pub fn notice(&self, notice: &Notice) {
         match notice {
+            Notice::Invalidated(_) => {}
             Notice::Log { level: LogLevel::Debug, .. } if !self.is_debug => {}
             // A catch on a tool event may have let through what its guard would have stopped.
             Notice::HookFailed { handling: Handling::Caught, event, .. }

@@ -14,13 +14,15 @@ mod plugin;
 mod pool;
 mod reader;
 mod settings;
+mod subject;
 #[cfg(feature = "swc")]
 mod swc;
 mod text;
 
 pub use self::error::{LoadError, LoadStage};
-pub use self::graph::{Module, Program, Sources};
+pub use self::graph::{Module, Program, Sources, Uses};
 pub use self::plan::{Plan, PlannedMod, plan};
 pub use self::plugin::Plugin;
 pub use self::pool::compile_all;
 pub use self::settings::{Scope, Settings, SettingsError};
+pub use self::subject::Subject;

@@ -1,5 +1,6 @@
 //! `userConfig`: the options that a Mod declares, and the values that `register` gets.
 
+use modrail_bus::Value;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -79,10 +80,11 @@ pub(crate) fn resolve(
     plugin: &str,
     schema: &Json,
     mut stored: Map<String, Json>,
-) -> Result<Json, String> {
+    allows_sensitive: bool,
+) -> Result<Value, String> {
     let fields = match schema {
         Json::Object(fields) if !fields.is_empty() => fields,
-        Json::Object(_) | Json::Null => return Ok(Map::new().into()),
+        Json::Object(_) | Json::Null => return Ok(Value::empty_record()),
         _ => return Err("`userConfig` in the manifest must be an object".to_owned()),
     };
     let bad_value = |key: &str, why: &str| {
@@ -93,7 +95,7 @@ pub(crate) fn resolve(
     let mut options = Map::new();
     for (key, field) in fields {
         let field: Field = text::typed(field).map_err(|why| format!("userConfig.{key}: {why}"))?;
-        if field.sensitive {
+        if field.sensitive && !allows_sensitive {
             return Err(format!(
                 "userConfig.{key} is `sensitive`, but there is no secret storage; remove that flag"
             ));
@@ -108,5 +110,5 @@ pub(crate) fn resolve(
         }
         options.insert(key, value);
     }
-    Ok(options.into())
+    Value::from_json(&options.into()).map_err(|error| error.to_string())
 }

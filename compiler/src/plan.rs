@@ -1,6 +1,7 @@
 //! The Mods of a session, checked and in chain order.
 
-use modrail_bus::profile::Limits;
+use modrail_bus::hooks::Tier;
+use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
 
 use crate::dependencies::{self, Needs};
@@ -15,6 +16,10 @@ use crate::settings::Settings;
 pub struct PlannedMod {
     /// Its name, and where its code is.
     pub sources: Sources,
+    /// The version in its manifest.
+    pub version: Option<String>,
+    /// Its part of the chain.
+    pub tier: Tier,
     /// The second argument of `register`.
     pub options: Value,
     /// Whether a failure of its hooks refuses the event.
@@ -43,7 +48,8 @@ struct Candidate {
 }
 
 /// Checks the options and dependencies of the Mods among `plugins`, and orders them.
-pub fn plan(plugins: &[Plugin], settings: &Settings, limits: &Limits) -> Result<Plan, LoadError> {
+pub fn plan(plugins: &[Plugin], settings: &Settings, profile: &Profile) -> Result<Plan, LoadError> {
+    let limits = &profile.limits;
     let mods: Vec<_> = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_mod()).collect();
     if let Some((_, extra)) = mods.get(limits.mods) {
         let message = format!(
@@ -55,7 +61,7 @@ pub fn plan(plugins: &[Plugin], settings: &Settings, limits: &Limits) -> Result<
     }
     let (mut candidates, mut left_out) = (Vec::new(), Vec::new());
     for (at, plugin) in mods {
-        match candidate(at, plugins, settings) {
+        match candidate(at, plugins, settings, profile) {
             Ok(candidate) => candidates.push(candidate),
             Err(error) if is_optional(plugin, settings) => left_out.push((at, error)),
             Err(error) => return Err(error),
@@ -71,9 +77,10 @@ pub fn plan(plugins: &[Plugin], settings: &Settings, limits: &Limits) -> Result<
             Some((_, cause)) => return Err(candidate.planned.lacks(cause)),
         }
     }
-    let ordered = dependencies::order(kept, |consumer, provider| {
+    let mut ordered = dependencies::order(kept, |consumer, provider| {
         consumer.needs.direct.contains(&provider.at)
     });
+    ordered.sort_by_key(|candidate| candidate.planned.tier);
     let takes_part = |at: &usize| ordered.iter().any(|c| c.at == *at || c.needs.all.contains(at));
     let index_of = |at: &usize| ordered.iter().position(|candidate| candidate.at == *at);
     let planned = |candidate: &Candidate| PlannedMod {
@@ -113,6 +120,24 @@ impl Plan {
 }
 
 impl PlannedMod {
+    pub(crate) fn bare(sources: Sources, tier: Tier) -> Self {
+        let options = Value::empty_record();
+        Self {
+            sources,
+            version: None,
+            tier,
+            options,
+            is_required: false,
+            is_optional: false,
+            needs: Vec::new(),
+        }
+    }
+
+    /// The plugin's folder.
+    pub fn root(&self) -> &std::path::Path {
+        self.sources.root.as_ref()
+    }
+
     /// The plugin's name.
     pub fn name(&self) -> &str {
         &self.sources.plugin
@@ -130,7 +155,12 @@ fn is_optional(plugin: &Plugin, settings: &Settings) -> bool {
     config.optional == Some(true) && config.required != Some(true)
 }
 
-fn candidate(at: usize, plugins: &[Plugin], settings: &Settings) -> Result<Candidate, LoadError> {
+fn candidate(
+    at: usize,
+    plugins: &[Plugin],
+    settings: &Settings,
+    profile: &Profile,
+) -> Result<Candidate, LoadError> {
     let plugin = &plugins[at];
     let is_twin =
         |other: &&Plugin| other.name() == plugin.name() && other.marketplace == plugin.marketplace;
@@ -142,14 +172,20 @@ fn candidate(at: usize, plugins: &[Plugin], settings: &Settings) -> Result<Candi
     }
     let config = settings.plugin_config(plugin);
     let entries = plugin.entries()?;
-    let options = options::resolve(plugin.name(), &plugin.manifest.user_config, config.options)
-        .and_then(|options| Value::from_json(&options).map_err(|error| error.to_string()))
-        .map_err(|why| plugin.error(LoadStage::Options, why))?;
+    let options = options::resolve(
+        plugin.name(),
+        &plugin.manifest.user_config,
+        config.options,
+        profile.rules.has_full_api,
+    )
+    .map_err(|why| plugin.error(LoadStage::Options, why))?;
     let needs = dependencies::needs_of(at, plugins)
         .map_err(|why| plugin.error(LoadStage::Dependencies, why))?;
     let planned = PlannedMod {
         sources: Sources { plugin: plugin.name().to_owned(), root: plugin.root().into(), entries },
         options,
+        version: plugin.version().map(str::to_owned),
+        tier: plugin.tier,
         is_required: config.required == Some(true),
         is_optional: is_optional(plugin, settings),
         needs: Vec::new(),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use modrail_bus::hooks::Tier;
 use modrail_bus::profile::Limits;
 
 use crate::error::{LoadError, LoadStage};
@@ -21,6 +22,7 @@ pub struct Plugin {
     pub(crate) manifest: Manifest,
     entries: Result<Vec<Entry>, String>,
     pub(crate) marketplace: String,
+    pub(crate) tier: Tier,
     stamp: Option<Stamp>,
     is_enabled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
@@ -48,6 +50,7 @@ impl Plugin {
             stamp: stamp(&root.join(manifest.file)),
             entries: manifest.entries(&reader),
             marketplace: INLINE.to_owned(),
+            tier: Tier::User,
             is_enabled: None,
             manifest,
             root,
@@ -58,6 +61,12 @@ impl Plugin {
     #[must_use]
     pub fn in_marketplace(self, marketplace: impl Into<String>) -> Self {
         Self { marketplace: marketplace.into(), ..self }
+    }
+
+    /// Puts the plugin in another part of the chain than the user's.
+    #[must_use]
+    pub fn in_tier(self, tier: Tier) -> Self {
+        Self { tier: tier.min(Tier::Builtin), ..self }
     }
 
     /// Has `is_enabled` asked before each command, which is refused once it says no.

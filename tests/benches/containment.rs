@@ -7,8 +7,8 @@ use modrail_tests::hostile::{self, GUESTS, Interrupted};
 
 fn main() {
     let machine = Machine::new(env!("CARGO_BIN_EXE_modrail-under-test"));
-    for (name, guest) in GUESTS {
-        let Interrupted { result, delay, .. } = hostile::interrupt(&machine, guest);
+    for (name, guest) in GUESTS.iter().chain(hostile::FULL_GUESTS) {
+        let Interrupted { result, delay, .. } = hostile::interrupt(&machine, "full", guest);
         println!(
             "{name:28}{:5} ms  {}",
             delay.as_millis(),

@@ -29,9 +29,18 @@ fn worker_of(host: &mut Stream) -> u32 {
 
 #[test]
 fn after_any_guest_is_interrupted_the_host_answers_and_rests() {
-    for (name, guest) in GUESTS {
+    interrupt_each("core", GUESTS);
+}
+
+#[test]
+fn timers_and_streams_are_contained_too() {
+    interrupt_each("full", hostile::FULL_GUESTS);
+}
+
+fn interrupt_each(profile: &str, guests: &[(&str, &str)]) {
+    for (name, guest) in guests {
         let machine = machine();
-        let Interrupted { mut host, result, .. } = hostile::interrupt(&machine, guest);
+        let Interrupted { mut host, result, .. } = hostile::interrupt(&machine, profile, guest);
         println!("{name}: {result:?}");
         let is_named =
             |error: &String| error == "cancelled" || error.ends_with("while hostile was running");

@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use modrail::{Catalogue, Kind, Row};
 use modrail_tests::checkout;
 use modrail_tests::cli::finish;
 
@@ -14,7 +15,6 @@ use crate::{BINARY, machine};
 fn run_page(page: &Path) -> usize {
     let machine = machine();
     std::fs::create_dir(machine.scratch.path("bin")).unwrap();
-    std::fs::create_dir(machine.scratch.path("home")).unwrap();
     std::os::unix::fs::symlink(BINARY, machine.scratch.path("bin/modrail")).unwrap();
     std::os::unix::fs::symlink(
         checkout().join("examples"),
@@ -39,7 +39,7 @@ fn run_page(page: &Path) -> usize {
                 .map(|step| step.split_once('\n').unwrap_or((step, "")))
             {
                 let script = format!(
-                    "PATH=$HOME/../bin:$PATH; exec 2>&1; {}",
+                    "PATH=${{HOME%/*}}/bin:$PATH; exec 2>&1; {}",
                     command.replace("cargo run --release --", "modrail")
                 );
                 let printed = finish(machine.program("bash").args(["-c", &script]), "").out;
@@ -63,4 +63,41 @@ fn the_examples_in_the_docs_do_what_they_say() {
     let commands: usize =
         book.chain([checkout().join("README.md")]).map(|page| run_page(&page)).sum();
     assert!(commands >= 8, "only {commands} commands were found");
+}
+
+#[test]
+fn the_table_of_events_is_the_catalogue() {
+    let (core, full) = (Catalogue::core(), Catalogue::full());
+    let code = |text: &str| {
+        format!("`{}`", text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|"))
+    };
+    let mut rows: Vec<_> = full.rows().map(|(_, row)| row).collect();
+    rows.sort_by_key(|row| &row.name);
+    let line = |row: &Row| {
+        let (raiser, answer) = match row.kind {
+            Kind::Engine => ("host", code(row.answer.source())),
+            Kind::Shared => ("host, `$`", code(row.answer.source())),
+            Kind::Call => ("`$`", "value or deny".to_owned()),
+            Kind::Notification => ("`$`, void", "value or deny".to_owned()),
+        };
+        let profiles = if core.find(&row.name).is_some() { "both" } else { "full" };
+        let streams = if row.chunk.is_some() { ", streams" } else { "" };
+        format!(
+            "| `{}` | {profiles} | {raiser}{streams} | {} | {answer} |\n",
+            row.name,
+            code(row.input.source())
+        )
+    };
+    let table = "| Event | Profile | Raised by | Checked in `e` | Answer |\n|---|---|---|---|---|\n"
+        .to_owned() + &rows.into_iter().map(line).collect::<String>();
+    let path = checkout().join("book/src/events.md");
+    let page = std::fs::read_to_string(&path).unwrap();
+    let (introduction, written) = page.split_at(page.find("| Event |").unwrap());
+    if std::env::var_os("MODRAIL_REWRITE").is_some() {
+        return std::fs::write(path, format!("{introduction}{table}")).unwrap();
+    }
+    assert!(
+        written == table,
+        "book/src/events.md is out of date; run this test with MODRAIL_REWRITE=1"
+    );
 }

@@ -1,6 +1,7 @@
 //! Tests of the binary and the library as their users meet them, in real time.
 
 mod agent;
+mod authoring;
 mod containment;
 mod docs;
 mod embedding;

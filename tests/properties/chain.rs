@@ -9,13 +9,14 @@ use modrail_bus::chain::{
     Act, Chain, ConversationId, Delivery, Finish, Id, Output, Payer, Report, Root, Ticket,
 };
 use modrail_bus::failure::Failure;
-use modrail_bus::hooks::{Hook, Member, Roster};
+use modrail_bus::hooks::{Hook, Member, Roster, Tier};
 use modrail_bus::pattern::Pattern;
 use modrail_bus::profile::Profile;
 use modrail_bus::{Value, record};
 
 fn roster(rng: &mut Rng, profile: &Profile) -> Roster {
     let hook = |rng: &mut Rng| Hook {
+        is_core: false,
         pattern: Pattern::parse(
             rng.choice(["tool.call", "tool.call", "*", "ui.log", "command.*"]).unwrap(),
         )
@@ -25,6 +26,8 @@ fn roster(rng: &mut Rng, profile: &Profile) -> Roster {
         place: None,
     };
     let member = |at| Member {
+        tier: Tier::User,
+        reads_trace: false,
         name: format!("m{at}"),
         is_required: rng.u8(..8) == 0,
         hooks: (0..rng.usize(1..4)).map(|_| hook(rng)).collect(),
@@ -61,8 +64,8 @@ impl World {
 
     fn ticket(&mut self, call: Id) -> Ticket {
         self.last_ticket += 1;
-        self.tickets.insert(Ticket(self.last_ticket), call);
-        Ticket(self.last_ticket)
+        self.tickets.insert(Ticket { plugin: 0, serial: self.last_ticket }, call);
+        Ticket { plugin: 0, serial: self.last_ticket }
     }
 
     /// One slice of a hook that may pass, rewrite, call `$`, answer, throw, hang, or several of these.
@@ -84,19 +87,22 @@ impl World {
                         Finish::Returned(Value::Undefined)
                     },
                 },
-                6..=8 => Act::Next { call, ticket: self.ticket(call), input },
+                6..=8 => Act::Next { floor: Tier::Prepend, call, ticket: self.ticket(call), input },
                 9 => Act::Next {
+                    floor: Tier::Prepend,
                     call,
                     ticket: self.ticket(call),
                     input: input.with(self.rng.choice(["tool", "text"]).unwrap(), "x"),
                 },
                 10 => Act::Api {
+                    caller: None,
                     call,
                     ticket: Some(self.ticket(call)),
                     event: register,
                     input: Ok(record! { "name": "a", "description": "d" }),
                 },
                 11 => Act::Api {
+                    caller: None,
                     call,
                     ticket: None,
                     event: log,
@@ -128,8 +134,9 @@ impl World {
             Delivery::Resolve { ticket, payer, .. } => {
                 let call = self.tickets.remove(&ticket);
                 assert!(call.is_some(), "a promise was settled twice");
-                self.slice(call, payer);
+                self.slice(call, payer.expect("in `core`, every promise has a payer"));
             }
+            Delivery::Chunk { .. } => panic!("`core` has no streams"),
             Delivery::Abort { call, .. } => drop(self.live.remove(&call)),
         }
     }
@@ -182,7 +189,7 @@ fn every_dispatch_settles_once_and_leaves_nothing_running() {
             ConversationId(7),
             Arc::clone(&profile),
             Arc::new(roster(&mut rng, &profile)),
-            root,
+            Some(root),
             false,
             Duration::ZERO,
         );

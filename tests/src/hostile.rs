@@ -89,6 +89,48 @@ pub const GUESTS: &[(&str, &str)] = &[
     ),
 ];
 
+/// More of them, which need the `full` profile.
+pub const FULL_GUESTS: &[(&str, &str)] = &[
+    ("spinning timer", "setTimeout(() => { for (;;); }); await new Promise(() => {});"),
+    ("spinning interval", "setInterval(() => { for (;;); }, 1); return next(e);"),
+    (
+        "busy interval",
+        "setInterval(() => { const end = Date.now() + 50; while (Date.now() < end); }, 1); return next(e);",
+    ),
+    (
+        "forking timers",
+        "const fork = () => { setTimeout(fork); setTimeout(fork); }; fork(); return next(e);",
+    ),
+    ("timer churn", "for (;;) clearTimeout(setTimeout(() => {}));"),
+    (
+        "native spin in a timer",
+        "setTimeout(() => Array(2 ** 32 - 1).reverse()); await new Promise(() => {});",
+    ),
+    (
+        "background calls",
+        "setTimeout(async () => { for (;;) await $.state.get({ plugin: 'a', key: 'b' }); }); return next(e);",
+    ),
+    (
+        "state flood",
+        "for (let i = 0; ; i++) await $.state.set({ plugin: 'hostile', key: `${i}` }, 'x'.repeat(1e6)).catch(() => {});",
+    ),
+    ("console flood", "for (;;) console.log('x'.repeat(9999));"),
+    ("endless stream", "for await (const piece of $.process.spawn({ argv: ['endless'] }));"),
+    ("endless stream, never read", "await $.process.spawn({ argv: ['endless'] }).result;"),
+    (
+        "endless stream in the background",
+        "setTimeout(async () => { for await (const piece of $.process.spawn({ argv: ['endless'] })); }); return next(e);",
+    ),
+    ("stream flood", "for (;;) $.process.spawn({ argv: ['endless'] }).next();"),
+    (
+        "segmenting",
+        "for (;;) new Intl.Segmenter('en', { granularity: 'word' }).segment('a '.repeat(2e5));",
+    ),
+];
+
+const ENDLESS_STREAM: &str =
+    "on('process.spawn', async function* () { for (;;) yield { stream: 'stdout', text: 'x' }; });";
+
 /// What came of interrupting a guest.
 #[derive(Debug)]
 pub struct Interrupted {
@@ -101,16 +143,24 @@ pub struct Interrupted {
 }
 
 /// Runs a guest as `/attack` in a Mod named `hostile`, and interrupts it. `/ping` answers `pong`.
-pub fn interrupt(machine: &Machine, guest: &str) -> Interrupted {
+pub fn interrupt(machine: &Machine, profile: &str, guest: &str) -> Interrupted {
     let hook =
         format!("on('command.run', {{ command: 'attack' }}, async ($, e, next) => {{ {guest} }});");
     let calm = format!(
         "{} on('command.run', () => ({{ text: 'pong' }}));",
         registrar(&["attack", "ping"])
     );
+    let hook = if profile == "full" { hook + ENDLESS_STREAM } else { hook };
     machine.scratch.mod_with_body("hostile", &hook);
     machine.scratch.mod_with_body("calm", &calm);
-    let mut host = machine.stream(&["--plugin-dir", "../hostile", "--plugin-dir", "../calm"]);
+    let mut host = machine.stream(&[
+        "--profile",
+        profile,
+        "--plugin-dir",
+        "../hostile",
+        "--plugin-dir",
+        "../calm",
+    ]);
     assert_eq!(host.ask("/ping").as_deref(), Ok("pong"));
     host.say("/attack");
     // Long enough for a guest to fill its heap and begin its real work.

@@ -4,24 +4,25 @@
 use std::sync::atomic::Ordering::Release;
 
 use actix::{Context, Handler};
-use modrail_bus::ModIndex;
 use modrail_bus::catalogue::{End, EventId, Kind, Row};
 use modrail_bus::chain::{ConversationId, Id, Outcome, Report, Request};
 use modrail_bus::failure::Cause;
 use modrail_bus::hooks::{Member, Roster};
+use modrail_bus::{ModIndex, Value};
+use tokio::sync::mpsc::error::TrySendError;
 
 use super::clock::{Order, Timed};
-use super::supervisor::Supervisor;
+use super::supervisor::{Conversation, Supervisor, Waiter};
 use super::{Answer, Heard, Lost, registry, scheduler};
 use crate::error::{Error, Loss};
-use crate::link::FromWorker;
+use crate::link::{FromWorker, TrialNews};
 use crate::notice::{LogLevel, Notice};
 
 /// What the worker did that no honest one does.
 type Breach = String;
 
 impl Supervisor {
-    fn name(&self, plugin: ModIndex) -> Result<String, Breach> {
+    pub(super) fn name(&self, plugin: ModIndex) -> Result<String, Breach> {
         self.shared.name(plugin).ok_or_else(|| format!("there is no Mod {plugin}"))
     }
 
@@ -33,12 +34,16 @@ impl Supervisor {
             .ok_or_else(|| format!("there is no event {}", event.0))
     }
 
-    pub(super) fn finish_loading(&mut self) {
-        let hooks = std::mem::take(&mut self.hooks);
+    fn publish_roster(&self) {
+        let hooks = self.hooks.clone();
         let member =
-            |(name, hooks): (&String, _)| Member { name: name.clone(), is_required: false, hooks };
+            |(name, hooks): (&String, _)| Member { name: name.clone(), hooks, ..Member::default() };
         let members = self.shared.names.iter().zip(hooks).map(member).collect();
         *self.shared.roster.write() = Roster::new(members, &self.shared.profile.catalogue);
+    }
+
+    pub(super) fn finish_loading(&mut self) {
+        self.publish_roster();
         self.addresses.clock.do_send(Order::Clear(Timed::Loading));
         if let Some(loaded) = self.loading.take() {
             let _ = loaded.send(());
@@ -46,17 +51,21 @@ impl Supervisor {
     }
 
     pub(crate) fn hear(&mut self, message: FromWorker) -> Result<(), Breach> {
+        let is_full = self.shared.profile.rules.has_full_api;
         match (message, self.loading.is_some()) {
             (FromWorker::Panicked(message), _) => self.end(Error::Internal(message)),
             (FromWorker::Unconfined(why), true) => {
                 self.shared.notices.push(Notice::Unconfined(why))
             }
-            (FromWorker::Registered(plugin, hooks), true) => {
+            (FromWorker::Registered(plugin, hooks), is_loading) if is_loading || is_full => {
                 self.name(plugin)?;
-                if hooks.len() > self.shared.profile.limits.registrations {
+                if hooks.len() > 2 * self.shared.profile.limits.registrations {
                     return Err("too many registrations".to_owned());
                 }
                 self.hooks[plugin] = hooks;
+                if !is_loading {
+                    self.publish_roster();
+                }
             }
             (FromWorker::NotLoaded(plugin, mut error), true) => {
                 error.plugin = self.name(plugin)?;
@@ -68,12 +77,39 @@ impl Supervisor {
             }
             (FromWorker::Ready, true) => self.finish_loading(),
             (FromWorker::Idle, false) => drop(self.probes.pop_front().map(|probe| probe.send(()))),
-            (FromWorker::Report(id, report), false) => {
+            (FromWorker::Printed(plugin, text), _) => {
+                self.shared.notices.push(Notice::Log {
+                    plugin: self.name(plugin)?,
+                    text,
+                    level: LogLevel::Debug,
+                });
+            }
+            (FromWorker::Invalidated(event), _) => {
+                self.shared.notices.push(Notice::Invalidated(event))
+            }
+            (FromWorker::BackgroundStopped(plugin), _) => {
+                self.shared.notices.push(Notice::BackgroundStopped(self.name(plugin)?))
+            }
+            (FromWorker::Trial(news), true) => self.pass_on(news)?,
+            (FromWorker::Report(id, report), is_loading) if !is_loading || is_full => {
                 self.shared.traffic.fetch_add(1, Release);
                 self.report(id, report)?;
             }
             _ => return Err("a message out of turn".to_owned()),
         }
+        Ok(())
+    }
+
+    /// Each test has its own time. The worker is killed if it cannot keep to that by itself.
+    fn pass_on(&self, news: TrialNews) -> Result<(), Breach> {
+        let listener = self.shared.trial_news.as_ref().ok_or("news of a trial that is none")?;
+        if let TrialNews::Began { timeout, .. } = &news {
+            let grace = 4 * self.shared.profile.limits.cancel_grace;
+            let deadline = self.shared.clock.now().saturating_add(timeout.saturating_add(grace));
+            self.addresses.clock.do_send(Order::Clear(Timed::Loading));
+            self.addresses.clock.do_send(Order::Set(Timed::Loading, deadline));
+        }
+        let _ = listener.send(news);
         Ok(())
     }
 
@@ -83,19 +119,26 @@ impl Supervisor {
             Report::Ask(ask, _) | Report::Withdraw(ask) if ask.conversation() != id => {
                 return Err("an ask of another conversation".to_owned());
             }
+            Report::Pull(ask) => {
+                self.serving.pull(ask);
+                return Ok(());
+            }
+            Report::Chunk(chunk) => return self.hand_over(id, chunk),
             Report::Ask(ask, request) => return self.route(ask, request),
             Report::Withdraw(ask) => {
+                self.stop_serving(ask);
                 self.addresses.scheduler.do_send(scheduler::Withdraw(ask));
                 return Ok(());
             }
-            Report::Notify(request) => self.log(&request)?,
-            Report::Dropped(plugin, event, reason) => Notice::CallDropped {
-                plugin: self.name(plugin)?,
-                event: self.row(event)?.name.clone(),
-                reason,
-            },
+            Report::Notify(request) if matches!(self.check(&request)?.end, End::Log) => {
+                self.log(&request)?
+            }
+            Report::Notify(request) => return self.serve(None, &request),
+            Report::Dropped(plugin, event, reason) => {
+                Notice::CallDropped { plugin: self.name(plugin)?, event, reason }
+            }
             Report::Failed(plugin, event, failure, handling) => {
-                let (plugin, event) = (self.name(plugin)?, self.row(event)?.name.clone());
+                let plugin = self.name(plugin)?;
                 let span = self.conversations.get(&id).and_then(|open| open.span.id());
                 tracing::warn!(parent: span, plugin, event, ?handling, cause = ?failure.cause, "a hook failed");
                 Notice::HookFailed { plugin, event, failure, handling }
@@ -104,6 +147,19 @@ impl Supervisor {
         };
         self.shared.notices.push(notice);
         Ok(())
+    }
+
+    fn hand_over(&self, id: ConversationId, chunk: Value) -> Result<(), Breach> {
+        let Some(Conversation { event, waiter: Waiter::Reader(_, reader), .. }) =
+            self.conversations.get(&id)
+        else {
+            return Ok(());
+        };
+        self.shared.profile.check_chunk(*event, &chunk)?;
+        match reader.try_send(chunk) {
+            Err(TrySendError::Full(_)) => Err("a chunk that nobody pulled".to_owned()),
+            _ => Ok(()),
+        }
     }
 
     fn check(&self, request: &Request) -> Result<&Row, Breach> {
@@ -124,15 +180,22 @@ impl Supervisor {
         Ok(Notice::Log { plugin: self.name(origin)?, text, level })
     }
 
-    fn route(&self, ask: Id, request: Request) -> Result<(), Breach> {
+    fn route(&mut self, ask: Id, request: Request) -> Result<(), Breach> {
         let row = self.check(&request)?;
-        if self.conversations.get(&ask.conversation()).is_none_or(|open| open.cancelled.is_some()) {
+        // In the `full` profile a Mod's calls can outlive their conversation.
+        let may_stray = self.shared.profile.rules.has_full_api && request.origin.is_some();
+        let open = self.conversations.get(&ask.conversation());
+        if open.map_or(!may_stray, |open| open.cancelled.is_some()) {
             return Ok(());
         }
         match (&row.end, request.origin) {
             (End::Registry, Some(origin)) => {
-                let register =
-                    registry::Register { ask, plugin: self.name(origin)?, spec: request.input };
+                let register = registry::Register {
+                    ask,
+                    plugin: self.name(origin)?,
+                    spec: request.input,
+                    is_disposal: row.name == "command.dispose",
+                };
                 self.addresses.registry.do_send(register);
             }
             (End::Scheduler, None) if request.rewritten_by.len() <= self.shared.names.len() => {
@@ -144,6 +207,9 @@ impl Supervisor {
                     rewritten_by,
                 });
             }
+            (End::Host | End::Scheduler, _) if self.shared.profile.rules.has_full_api => {
+                return self.serve(Some(ask), &request);
+            }
             _ => return Err(format!("nothing serves {}", row.name)),
         }
         Ok(())
@@ -152,7 +218,7 @@ impl Supervisor {
     fn settled(
         &mut self,
         id: ConversationId,
-        Outcome { result, by }: Outcome,
+        Outcome { result, by, .. }: Outcome,
     ) -> Result<(), Breach> {
         let Some(conversation) = self.conversations.get(&id) else { return Ok(()) };
         let by = by.map(|plugin| self.name(plugin)).transpose()?;

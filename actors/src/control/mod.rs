@@ -5,6 +5,7 @@ mod inbox;
 mod link_end;
 pub mod registry;
 pub mod scheduler;
+pub mod services;
 mod shared;
 pub mod supervisor;
 mod warmth;
@@ -16,7 +17,6 @@ use std::time::Duration;
 
 use actix::{Addr, AsyncContext, Context};
 use futures::FutureExt;
-use modrail_bus::commands::CommandTable;
 use modrail_bus::{Time, Value};
 use tokio::sync::oneshot;
 
@@ -24,12 +24,11 @@ use self::clock::BudgetClock;
 pub use self::link_end::{Heard, LinkEnd, Lost};
 use self::registry::CommandRegistry;
 use self::scheduler::ToolScheduler;
-pub use self::shared::Shared;
+pub use self::shared::{HostSide, Shared};
 use self::supervisor::Supervisor;
 use crate::engine::{Engine, Isolation};
 use crate::error::{Error, panic_message};
 use crate::link::Setup;
-use crate::notice::Notices;
 
 /// How long a conversation may take.
 #[derive(Debug, Clone, Copy)]
@@ -82,15 +81,13 @@ impl Control {
     pub async fn start(
         engine: &Engine,
         setup: Setup,
-        commands: CommandTable,
-        max_tool_calls: Option<u64>,
-        notices: Notices,
+        host: HostSide,
     ) -> Result<(Arc<Shared>, Self), Error> {
         let (reply, started) = oneshot::channel();
         let (loaded, has_loaded) = oneshot::channel();
         let isolation = engine.isolation.clone();
         engine.on_control_thread(move || {
-            let share = |pulse| Shared::new(&setup, pulse, commands, max_tool_calls, notices);
+            let share = |pulse| Shared::new(&setup, pulse, host);
             drop(reply.send(Self::spawn(&isolation, &setup, share, loaded)));
         });
         let (shared, control) = started
@@ -113,7 +110,7 @@ impl Control {
             registry: contexts.2.address(),
             clock: contexts.3.address(),
         };
-        let link = (!setup.mods.is_empty())
+        let link = (!setup.mods.is_empty() || setup.trial.is_some())
             .then(|| LinkEnd::start(isolation, setup, addresses.supervisor.clone()));
         let link = link.transpose().map_err(|error| Error::CannotStart(error.to_string()))?;
         let shared =
@@ -189,16 +186,9 @@ mod tests {
 
     #[test]
     fn a_panic_in_an_actor_ends_the_session_with_a_typed_error() {
-        let setup = Setup {
-            profile: Profile::core(),
-            mods: Vec::new(),
-            is_traced: false,
-            has_manual_clock: false,
-        };
-        let commands = CommandTable::new(Vec::new(), Vec::new(), 1);
-        let shared = Arc::new(
-            Shared::new(&setup, Default::default(), commands, None, Notices::default()).unwrap(),
-        );
+        let setup = Setup::new(Profile::core());
+        let shared =
+            Arc::new(Shared::new(&setup, Default::default(), HostSide::default()).unwrap());
         let (context, (_alive, dropped)) = (Context::new(), oneshot::channel());
         let address: Addr<Brittle> = context.address();
         address.do_send(Flush);

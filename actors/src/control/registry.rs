@@ -14,6 +14,8 @@ pub struct Register {
     pub ask: Id,
     pub plugin: String,
     pub spec: Value,
+    /// Whether it takes the command away again.
+    pub is_disposal: bool,
 }
 
 messages!(Register);
@@ -36,7 +38,21 @@ impl Actor for CommandRegistry {
 impl Handler<Register> for CommandRegistry {
     type Result = ();
 
-    fn handle(&mut self, Register { ask, plugin, spec }: Register, _: &mut Context<Self>) {
+    fn handle(
+        &mut self,
+        Register { ask, plugin, spec, is_disposal }: Register,
+        _: &mut Context<Self>,
+    ) {
+        if is_disposal {
+            self.shared
+                .commands
+                .write()
+                .remove(&plugin, spec.get("name").as_str().unwrap_or_default());
+            return self
+                .addresses
+                .supervisor
+                .do_send(Reply(ask, Ok(record! { "value": Value::Undefined })));
+        }
         let result = match self.shared.commands.write().register(&plugin, &spec) {
             Ok(command) => {
                 Ok(record! { "value": record! { "command": &*command.registered_name } })

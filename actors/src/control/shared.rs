@@ -12,8 +12,9 @@ use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
 use parking_lot::RwLock;
 
+use super::services::Services;
 use crate::error::Error;
-use crate::link::{Clock, Setup, SharedPulse};
+use crate::link::{Clock, Setup, SharedPulse, TrialNews};
 use crate::notice::Notices;
 
 /// The events that the engine raises itself.
@@ -25,7 +26,31 @@ pub struct Events {
     pub tool_check: EventId,
 }
 
+/// What the host brings to a session.
+pub struct HostSide {
+    pub commands: CommandTable,
+    pub max_tool_calls: Option<u64>,
+    pub notices: Notices,
+    pub services: Services,
+    pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
+}
+
+impl Default for HostSide {
+    fn default() -> Self {
+        let commands = CommandTable::new(Vec::new(), Vec::new(), 0);
+        Self {
+            commands,
+            max_tool_calls: None,
+            notices: Notices::default(),
+            services: Services::default(),
+            trial_news: None,
+        }
+    }
+}
+
 pub struct Shared {
+    pub services: Services,
+    pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
     pub profile: Profile,
     pub events: Events,
     pub names: Vec<String>,
@@ -44,13 +69,8 @@ pub struct Shared {
 }
 
 impl Shared {
-    pub fn new(
-        setup: &Setup,
-        pulse: SharedPulse,
-        commands: CommandTable,
-        max_tool_calls: Option<u64>,
-        notices: Notices,
-    ) -> Result<Self, Error> {
+    pub fn new(setup: &Setup, pulse: SharedPulse, host: HostSide) -> Result<Self, Error> {
+        let HostSide { commands, max_tool_calls, notices, services, trial_news } = host;
         let find = |name| {
             setup
                 .profile
@@ -59,6 +79,8 @@ impl Shared {
                 .ok_or_else(|| Error::Internal(format!("the profile lacks {name}")))
         };
         Ok(Self {
+            services,
+            trial_news,
             profile: setup.profile.clone(),
             events: Events {
                 session_start: find("session.start")?,
@@ -83,7 +105,7 @@ impl Shared {
     }
 
     pub fn new_conversation(&self) -> ConversationId {
-        ConversationId(self.conversations.fetch_add(1, Relaxed))
+        ConversationId::of_host(self.conversations.fetch_add(1, Relaxed))
     }
 
     pub fn name(&self, plugin: ModIndex) -> Option<String> {

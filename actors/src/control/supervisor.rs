@@ -13,7 +13,7 @@ use modrail_bus::chain::{ConversationId, Id, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
 use rustc_hash::FxHashMap;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use super::clock::{Order, Timed};
 use super::{Addresses, Answer, Flush, Limit, LinkEnd, Shared, scheduler};
@@ -25,6 +25,8 @@ const PATROL: Duration = Duration::from_millis(500);
 
 pub enum Waiter {
     Host(oneshot::Sender<Result<Answer, Error>>),
+    /// A host that also reads chunks.
+    Reader(oneshot::Sender<Result<Answer, Error>>, mpsc::Sender<Value>),
     Scheduler,
 }
 
@@ -52,14 +54,17 @@ pub enum Alarm {
     Patrol,
 }
 
-messages!(Open, Cancel, Reply, Probe, End, Alarm);
+/// A pull or a chunk, which the supervisor only passes on.
+pub struct Forward(pub ToWorker);
+
+messages!(Forward, Open, Cancel, Reply, Probe, End, Alarm);
 
 pub(super) struct Conversation {
     pub event: EventId,
     pub span: tracing::Span,
     pub cancelled: Option<Error>,
-    limit: Limit,
-    waiter: Waiter,
+    pub limit: Limit,
+    pub waiter: Waiter,
 }
 
 pub struct Supervisor {
@@ -71,6 +76,7 @@ pub struct Supervisor {
     /// Until the Mods have loaded: who waits for that.
     pub(super) loading: Option<oneshot::Sender<()>>,
     pub(super) hooks: Vec<Vec<Hook>>,
+    pub(super) serving: super::services::Serving,
     is_patrolling: bool,
     /// The slice that the last patrol saw, and when a patrol first saw it.
     sighting: Option<(u64, Instant)>,
@@ -85,6 +91,7 @@ impl Supervisor {
     ) -> Self {
         Self {
             hooks: vec![Vec::new(); shared.names.len()],
+            serving: Default::default(),
             shared,
             addresses,
             link,
@@ -122,7 +129,10 @@ impl Supervisor {
             since.elapsed() > limits.slice.saturating_add(limits.cancel_grace)
         }) {
             self.lose(Loss::Stuck(limits.slice));
-        } else if slice.is_some() || self.loading.is_some() || !self.conversations.is_empty() {
+        } else if slice.is_some() || self.loading.is_some() || !self.conversations.is_empty()
+ // A timer can start a slice with no word from here.
+ || self.shared.pulse.next_alarm().is_some()
+        {
             self.patrol_soon();
         }
     }
@@ -186,7 +196,7 @@ impl Supervisor {
     fn tell(&self, id: ConversationId, waiter: Waiter, result: Result<Answer, Error>) {
         self.shared.traffic.fetch_add(1, Release);
         match waiter {
-            Waiter::Host(reply) => drop(reply.send(result)),
+            Waiter::Host(reply) | Waiter::Reader(reply, _) => drop(reply.send(result)),
             Waiter::Scheduler => self.addresses.scheduler.do_send(scheduler::Settled(id, result)),
         }
     }
@@ -199,6 +209,7 @@ impl Supervisor {
         let error = self.shared.end(error).clone();
         (self.link, self.loading) = (None, None);
         self.probes.clear();
+        self.serving = Default::default();
         let open: Vec<_> = self.conversations.keys().copied().collect();
         open.into_iter().for_each(|id| self.settle(id, Err(error.clone())));
     }
@@ -251,7 +262,18 @@ impl Handler<Reply> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, Reply(ask, result): Reply, _: &mut Context<Self>) {
+        self.stop_serving(ask);
         self.send(ToWorker::Reply(ask, result));
+        self.patrol_soon();
+    }
+}
+
+impl Handler<Forward> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Forward(message): Forward, _: &mut Context<Self>) {
+        self.send(message);
+        self.patrol_soon();
     }
 }
 

@@ -6,19 +6,21 @@
 pub mod frame;
 mod pulse;
 
+use std::time::Duration;
+
 use modrail_bus::chain::{ConversationId, Id, Report, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
-use modrail_compiler::{LoadError, PlannedMod};
+use modrail_compiler::{LoadError, PlannedMod, Subject, Uses};
 use serde::{Deserialize, Serialize};
 
 pub use self::pulse::{Clock, Pulse, SharedPulse};
 
 /// How long either end goes on looking for the next message before it sleeps. Waking a sleeping
 /// core costs more than a pass through several Mods, and a tool call has eight such hand-overs.
-pub const LINGER: std::time::Duration = std::time::Duration::from_micros(100);
+pub const LINGER: Duration = Duration::from_micros(100);
 
 /// What a worker needs in order to start. It comes before any [`ToWorker`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,12 +29,55 @@ pub struct Setup {
     pub mods: Vec<PlannedMod>,
     pub is_traced: bool,
     pub has_manual_clock: bool,
+    pub cwd: String,
+    /// If it is there, it takes the place of `mods`.
+    pub trial: Option<Trial>,
+}
+
+impl Setup {
+    /// A worker with nothing to load.
+    pub fn new(profile: Profile) -> Self {
+        Self {
+            profile,
+            mods: Vec::new(),
+            is_traced: false,
+            has_manual_clock: false,
+            cwd: String::new(),
+            trial: None,
+        }
+    }
+}
+
+/// A test file to run, or with no `file` a Mod to inspect.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trial {
+    pub subject: Subject,
+    pub file: Option<String>,
+    /// What a test's name must contain.
+    pub filter: String,
+    /// How many tests an earlier worker has dealt with.
+    pub skip: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum TrialNews {
+    NotLoaded(LoadError),
+    Inspected(Vec<Hook>, Uses),
+    Declared(usize),
+    Began { at: usize, name: String, timeout: Duration },
+    Ended { time: Duration, failure: Option<String>, failed_hooks: Vec<String> },
+    Unhandled(Failure),
+    Printed(String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToWorker {
     Open(ConversationId, Root),
     Reply(Id, Result<Value, Failure>),
+    /// The chunk that a [`Report::Pull`] asked for.
+    Chunk(Id, Value),
+    /// Asks for the next [`Report::Chunk`].
+    Pull(ConversationId),
     /// Acknowledged by the conversation's [`Report::Settled`].
     Cancel(ConversationId),
     /// Answered with [`FromWorker::Idle`] once nothing is left to do.
@@ -43,13 +88,19 @@ pub enum ToWorker {
 pub enum FromWorker {
     /// The process could not give up its authority, for this reason.
     Unconfined(String),
-    /// One for each Mod. It comes again if the Mod's hooks change.
+    /// All hooks of a Mod. It comes again when they change.
     Registered(ModIndex, Vec<Hook>),
     /// This Mod cannot load.
     NotLoaded(ModIndex, LoadError),
     /// Loading is over.
     Ready,
     Report(ConversationId, Report),
+    /// A Mod wrote to its `console`.
+    Printed(ModIndex, String),
+    /// What the host has of this event is out of date.
+    Invalidated(String),
+    BackgroundStopped(ModIndex),
+    Trial(TrialNews),
     Idle,
     Panicked(String),
 }

@@ -73,7 +73,8 @@ fn lower_limit(resource: Resource, limit: u64) -> io::Result<()> {
 }
 
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
-    let heaps = (setup.mods.len() as u64).saturating_mul(setup.profile.limits.memory as u64);
+    let heaps = (setup.mods.len() as u64 + if setup.trial.is_some() { 8 } else { 0 })
+        .saturating_mul(setup.profile.limits.memory as u64);
     lower_limit(
         Resource::Data,
         heaps.saturating_mul(MEMORY_PER_HEAP).saturating_add(MEMORY_BESIDE_MODS),

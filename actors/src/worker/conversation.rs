@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use actix::{Actor, ActorContext, Context, Handler};
+use actix::{Actor, ActorContext, AsyncContext, Context, Handler};
 use modrail_bus::chain::{Act, Chain, ConversationId, Id, Output, Report, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::{Time, Value};
@@ -20,34 +20,59 @@ pub struct Reply(pub Id, pub Result<Value, Failure>);
 pub struct Tick;
 pub struct Cancel;
 
-messages!(Acts, Reply, Tick, Cancel);
+/// A chunk of such a reply.
+pub struct Supply(pub Id, pub Value);
+/// The host wants the root's next chunk.
+pub struct Pull;
+
+messages!(Acts, Reply, Supply, Pull, Tick, Cancel);
 
 pub struct Conversation {
     id: ConversationId,
     chain: Chain,
     alarm: Option<Time>,
+    is_over: bool,
     desk: Rc<Desk>,
 }
 
 impl Conversation {
-    pub fn open(id: ConversationId, root: Root, desk: &Rc<Desk>, stage: &mut Stage) {
-        let roster = Arc::clone(&desk.roster.borrow());
+    pub fn open(id: ConversationId, root: Option<Root>, desk: &Rc<Desk>, stage: &mut Stage) {
+        let roster = Arc::clone(&desk.world.roster.borrow());
         let chain = Chain::open(
             id,
-            Arc::clone(&desk.profile),
+            Arc::clone(&desk.world.profile),
             roster,
             root,
             desk.is_traced,
-            desk.clock.now(),
+            desk.world.clock.now(),
         );
-        let address = stage.spawn(Self { id, chain, alarm: None, desk: Rc::clone(desk) });
+        let address =
+            stage.spawn(Self { id, chain, alarm: None, is_over: false, desk: Rc::clone(desk) });
         desk.conversations.borrow_mut().insert(id, address);
     }
 
+    fn report(&self, report: Report, context: &Context<Self>) {
+        let world = &self.desk.world;
+        match &report {
+            Report::Ask(ask, request) => {
+                if let Some(result) = world.serve(request) {
+                    return context.address().do_send(Reply(*ask, result));
+                }
+            }
+            Report::Notify(request) if world.serve(request).is_some() => return,
+            Report::Settled(outcome) if self.id == ConversationId::LOADING => {
+                return drop(self.desk.loading_outcome.replace(Some(outcome.clone())));
+            }
+            _ => {}
+        }
+        world.send(FromWorker::Report(self.id, report));
+    }
+
     fn step(&mut self, context: &mut Context<Self>, feed: impl FnOnce(&mut Chain, Time)) {
-        let now = self.desk.clock.now();
+        let now = self.desk.world.clock.now();
+        self.chain.set_roster(&self.desk.world.roster.borrow());
         // The pulse is ahead of the mail. An interrupted hook must not look like one that failed.
-        if self.desk.pulse.is_cancelled(self.id) {
+        if self.desk.world.pulse.is_cancelled(self.id) {
             self.chain.cancel(now);
         } else {
             feed(&mut self.chain, now);
@@ -55,14 +80,12 @@ impl Conversation {
         while let Some(output) = self.chain.poll() {
             match output {
                 Output::Deliver(plugin, delivery) => self.desk.deliver(plugin, delivery),
-                Output::Report(report) => {
-                    if matches!(report, Report::Settled(_)) {
-                        self.desk.conversations.borrow_mut().remove(&self.id);
-                        context.stop();
-                    }
-                    self.desk.send(FromWorker::Report(self.id, report));
-                }
+                Output::Report(report) => self.report(report, context),
             }
+        }
+        if self.chain.is_over() && !std::mem::replace(&mut self.is_over, true) {
+            self.desk.conversations.borrow_mut().remove(&self.id);
+            context.stop();
         }
         let alarm = self.chain.deadline();
         if alarm != self.alarm {
@@ -109,5 +132,21 @@ impl Handler<Cancel> for Conversation {
 
     fn handle(&mut self, _: Cancel, context: &mut Context<Self>) {
         self.step(context, Chain::cancel);
+    }
+}
+
+impl Handler<Supply> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, Supply(ask, chunk): Supply, context: &mut Context<Self>) {
+        self.step(context, |chain, now| chain.supply(ask, chunk, now));
+    }
+}
+
+impl Handler<Pull> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, _: Pull, context: &mut Context<Self>) {
+        self.step(context, Chain::pull);
     }
 }

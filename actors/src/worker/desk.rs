@@ -1,49 +1,47 @@
-//! What the worker's actors share: each other's addresses, the alarms and the outbox.
+//! What the worker's actors share: each other's addresses, and the alarms.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::rc::Rc;
 
 use actix::{Addr, Handler, Message};
-use modrail_bus::chain::{ConversationId, Delivery};
-use modrail_bus::hooks::Roster;
-use modrail_bus::profile::Profile;
+use modrail_bus::chain::{Act, ConversationId, Delivery, Outcome};
 use modrail_bus::{ModIndex, Time};
 use rustc_hash::FxHashMap;
 
-use super::conversation::Conversation;
+use super::conversation::{Acts, Conversation};
 use super::mod_actor::{Deliver, Mod};
-use crate::link::{Clock, FromWorker, Setup, SharedPulse};
+use super::realm::Realm;
+use super::world::World;
+use crate::link::FromWorker;
 
 pub struct Desk {
-    pub profile: Arc<Profile>,
-    pub pulse: SharedPulse,
-    pub clock: Clock,
+    pub world: Rc<World>,
     pub is_traced: bool,
-    pub roster: RefCell<Arc<Roster>>,
     /// A Mod that was left out has no actor, and no hooks either.
-    pub mods: RefCell<Vec<Option<Addr<Mod>>>>,
+    pub mods: RefCell<FxHashMap<ModIndex, Addr<Mod>>>,
     pub conversations: RefCell<FxHashMap<ConversationId, Addr<Conversation>>>,
+    /// How the conversation [`ConversationId::LOADING`] has settled.
+    pub loading_outcome: RefCell<Option<Outcome>>,
+    /// How many aborts are in the mail.
+    pub aborts: Cell<usize>,
     alarms: RefCell<BTreeSet<(Time, ConversationId)>>,
-    outbox: RefCell<Vec<FromWorker>>,
 }
 
 impl Desk {
-    pub fn new(setup: &Setup, pulse: SharedPulse) -> Self {
+    pub fn new(world: Rc<World>, is_traced: bool) -> Self {
         Self {
-            profile: Arc::new(setup.profile.clone()),
-            clock: Clock::new(setup.has_manual_clock, &pulse),
-            pulse,
-            is_traced: setup.is_traced,
-            roster: RefCell::default(),
+            world,
+            is_traced,
             mods: RefCell::default(),
             conversations: RefCell::default(),
+            loading_outcome: RefCell::default(),
+            aborts: Cell::default(),
             alarms: RefCell::default(),
-            outbox: RefCell::default(),
         }
     }
 
-    /// A message for a conversation that has settled is dropped.
+    /// A message for a conversation that is over is dropped.
     pub fn tell<M>(&self, conversation: ConversationId, message: M)
     where
         M: Message<Result = ()> + Send + 'static,
@@ -55,17 +53,24 @@ impl Desk {
     }
 
     pub fn deliver(&self, plugin: ModIndex, delivery: Delivery) {
-        if let Some(Some(address)) = self.mods.borrow().get(plugin) {
+        if let Some(address) = self.mods.borrow().get(&plugin) {
+            self.aborts
+                .update(|count| count + usize::from(matches!(delivery, Delivery::Abort { .. })));
             address.do_send(Deliver(delivery));
         }
     }
 
-    pub fn send(&self, message: FromWorker) {
-        self.outbox.borrow_mut().push(message);
-    }
-
-    pub fn take_outbox(&self) -> Vec<FromWorker> {
-        self.outbox.take()
+    /// Passes on what a realm did in a slice: the hooks that it added first, and then its acts.
+    pub fn pass_on(&self, realm: &Realm, mut acts: Vec<Act>) {
+        if let Some(hooks) = realm.take_changed_hooks() {
+            self.world.send(FromWorker::Registered(realm.plugin(), hooks.clone()));
+            self.world.change_members(|members| members[realm.plugin()].hooks = hooks);
+        }
+        // A promise that hooks share lets one slice advance several conversations.
+        while let Some(conversation) = acts.first().map(Act::conversation) {
+            let others = acts.extract_if(.., |act| act.conversation() != conversation).collect();
+            self.tell(conversation, Acts(std::mem::replace(&mut acts, others)));
+        }
     }
 
     pub fn move_alarm(&self, conversation: ConversationId, from: Option<Time>, to: Option<Time>) {
@@ -82,7 +87,7 @@ impl Desk {
 
     pub fn take_due_alarms(&self) -> Vec<ConversationId> {
         let mut due = Vec::new();
-        while self.next_alarm().is_some_and(|time| time <= self.clock.now()) {
+        while self.next_alarm().is_some_and(|time| time <= self.world.clock.now()) {
             due.extend(self.alarms.borrow_mut().pop_first().map(|(_, id)| id));
         }
         due

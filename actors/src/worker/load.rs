@@ -1,71 +1,236 @@
-//! A worker's start: compile, give up authority, and only then run each Mod's `register`.
+//! A worker's start: compile, give up authority, run each Mod's `register`, and assemble `$`.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use modrail_bus::hooks::{Member, Roster};
-use modrail_compiler::compile_all;
+use modrail_bus::chain::{ConversationId, Root};
+use modrail_bus::hooks::{Member, Tier};
+use modrail_bus::{ModIndex, Value, record};
+use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program, Sources, compile_all};
 
+use super::conversation::{Cancel, Conversation};
 use super::mod_actor::Mod;
-use super::realm::{Realm, World};
+use super::realm::Realm;
 use super::{Disconnected, Worker};
 use crate::link::{FromWorker, Setup};
 
-pub(super) fn load(setup: Setup, worker: &mut Worker<'_>) -> Result<(), Disconnected> {
-    let desk = Rc::clone(&worker.desk);
-    let sources: Vec<_> = setup.mods.iter().map(|planned| &planned.sources).collect();
-    let pulse = desk.pulse.clone();
-    let programs = compile_all(&sources, &setup.profile, &|| pulse.is_closed());
-    if let Err(why) = worker.port.confine(&setup) {
-        desk.send(FromWorker::Unconfined(why));
-        worker.flush()?;
+pub(super) type Compiled = Result<Rc<Program>, LoadError>;
+
+/// Why loading stopped.
+pub(super) enum Halt {
+    Disconnected,
+    NotLoaded(ModIndex, LoadError),
+}
+
+impl From<Disconnected> for Halt {
+    fn from(_: Disconnected) -> Self {
+        Self::Disconnected
     }
-    let give_up = |worker: &mut Worker<'_>, at, error| {
-        desk.send(FromWorker::NotLoaded(at, error));
-        worker.flush().and(Err(Disconnected))
-    };
-    let is_needed = |at: usize| !setup.mods[at].is_optional;
-    // No guest code runs in a session that is already known not to start.
-    for (at, program) in programs.iter().enumerate() {
-        if let (Err(error), true) = (program, is_needed(at)) {
-            return give_up(worker, at, error.clone());
+}
+
+fn texts<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Value {
+    Value::list(texts.into_iter().map(|text| text.as_ref().into()))
+}
+
+impl Worker<'_> {
+    pub(super) fn load(&mut self, setup: &Setup) -> Result<(), Disconnected> {
+        let sources: Vec<_> = setup.mods.iter().map(|planned| &planned.sources).collect();
+        let programs = self.compile_and_confine(setup, &sources)?;
+        match self.admit(&setup.mods, &programs) {
+            Ok(()) => {
+                self.world.send(FromWorker::Ready);
+                Ok(())
+            }
+            Err(Halt::Disconnected) => Err(Disconnected),
+            Err(Halt::NotLoaded(at, error)) => {
+                self.world.send(FromWorker::NotLoaded(at, error));
+                self.flush().and(Err(Disconnected))
+            }
         }
     }
-    let world = Rc::new(World {
-        profile: Arc::clone(&desk.profile),
-        names: setup.mods.iter().map(|planned| planned.name().to_owned()).collect(),
-        pulse: desk.pulse.clone(),
-        clock: desk.clock.clone(),
-    });
-    let mut realms = Vec::new();
-    for (at, program) in programs.into_iter().enumerate() {
-        match program.and_then(|program| Realm::load(&world, at, program, &setup.mods[at].options))
+
+    pub(super) fn compile_and_confine(
+        &mut self,
+        setup: &Setup,
+        sources: &[&Sources],
+    ) -> Result<Vec<Compiled>, Disconnected> {
+        let pulse = self.world.pulse.clone();
+        let programs = compile_all(sources, &setup.profile, &|| pulse.is_closed());
+        if self.world.is_full() {
+            super::realm::prepare();
+        }
+        if let Err(why) = self.port.confine(setup) {
+            self.world.send(FromWorker::Unconfined(why));
+            self.flush()?;
+        }
+        Ok(programs.into_iter().map(|program| program.map(Rc::new)).collect())
+    }
+
+    /// Gives a realm its actor, and its standing conversation.
+    pub(super) fn seat(&mut self, realm: Rc<Realm>) {
+        let plugin = realm.plugin();
+        let address = self.stage.spawn(Mod { realm, desk: Rc::clone(&self.desk) });
+        self.desk.mods.borrow_mut().insert(plugin, address);
+        if self.world.is_full() {
+            Conversation::open(ConversationId::standing(plugin), None, &self.desk, &mut self.stage);
+        }
+    }
+
+    /// Loads Mods into the first places of the chain. One that is `optional` is left out if it fails.
+    pub(super) fn admit(&mut self, mods: &[PlannedMod], programs: &[Compiled]) -> Result<(), Halt> {
+        // No guest code runs in a session that is already known not to start.
+        for (at, program) in programs.iter().enumerate() {
+            if let (Err(error), false) = (program, mods[at].is_optional) {
+                return Err(Halt::NotLoaded(at, error.clone()));
+            }
+        }
+        self.world.change_members(|members| {
+            members.resize(members.len().max(mods.len()), Member::default());
+            for (at, planned) in mods.iter().enumerate() {
+                members[at] = Member {
+                    name: planned.name().to_owned(),
+                    is_required: planned.is_required,
+                    tier: planned.tier,
+                    reads_trace: programs[at]
+                        .as_ref()
+                        .is_ok_and(|program| program.uses.reads_trace),
+                    hooks: Vec::new(),
+                };
+            }
+        });
+        let mut failures = Vec::new();
+        for (at, (planned, program)) in mods.iter().zip(programs).enumerate() {
+            let entered = match program {
+                Ok(program) => self.enter(at, planned, program)?,
+                Err(error) => Err(error.clone()),
+            };
+            match entered {
+                Err(error) if !planned.is_optional => return Err(Halt::NotLoaded(at, error)),
+                entered => failures.push(entered.err()),
+            }
+        }
+        for (at, planned) in mods.iter().enumerate() {
+            let lacking = planned.needs.iter().find_map(|need| failures[*need].as_ref());
+            if let Some(error) = failures[at].clone().or(lacking.map(|cause| planned.lacks(cause)))
+            {
+                self.leave_out(at, planned, error)?;
+            }
+        }
+        if self.world.is_full() { self.assemble_nouns(mods) } else { Ok(()) }
+    }
+
+    fn leave_out(
+        &mut self,
+        at: ModIndex,
+        planned: &PlannedMod,
+        error: LoadError,
+    ) -> Result<(), Halt> {
+        if !planned.is_optional {
+            return Err(Halt::NotLoaded(at, error));
+        }
+        self.desk.mods.borrow_mut().remove(&at);
+        self.world.change_members(|members| members[at].hooks.clear());
+        self.world.send(FromWorker::Registered(at, Vec::new()));
+        self.world.send(FromWorker::NotLoaded(at, error));
+        Ok(())
+    }
+
+    /// Runs one Mod's `register`, and lets the Mods before it refuse it.
+    fn enter(
+        &mut self,
+        at: ModIndex,
+        planned: &PlannedMod,
+        program: &Rc<Program>,
+    ) -> Result<Result<(), LoadError>, Disconnected> {
+        let refused = |why: &str| Ok(Err(LoadError::new(planned.name(), LoadStage::Register, why)));
+        if self.world.is_full() && planned.tier == Tier::User && program.uses.calls_next_to {
+            return refused("it uses next.to, which a plugin of the user tier may not; use next");
+        }
+        let realm = match Realm::load(&self.world, at, planned, Rc::clone(program)) {
+            Ok(realm) => Rc::new(realm),
+            Err(error) => return Ok(Err(error)),
+        };
+        let uses = &program.uses;
+        let candidate = || {
+            record! {
+                "name": planned.name(),
+                "tier": planned.tier.name(),
+                "root": &*planned.root().to_string_lossy(),
+                "version": planned.version.as_deref().map_or(Value::Undefined, Value::from),
+                "uses": record! {
+                    "events": texts(realm.hooks().iter().map(|hook| hook.pattern.to_string())),
+                    "calls": texts(&uses.calls),
+                    "env": record! { "reads": texts(&uses.env_reads), "writes": texts(&uses.env_writes) },
+                },
+            }
+        };
+        if let Some(reason) =
+            self.consult("plugin.register", candidate, None)?.get("refuse").as_str()
         {
-            Err(error) if is_needed(at) => return give_up(worker, at, error),
-            realm => realms.push(realm),
+            return refused(&format!("an earlier plugin refused it: {reason}"));
         }
+        self.seat(Rc::clone(&realm));
+        self.desk.pass_on(&realm, realm.take_acts());
+        Ok(Ok(()))
     }
-    let failures: Vec<_> = realms.iter().map(|realm| realm.as_ref().err().cloned()).collect();
-    let mut members = Vec::new();
-    for (at, (planned, realm)) in setup.mods.iter().zip(realms).enumerate() {
-        let lacking = planned.needs.iter().find_map(|need| failures[*need].as_ref());
-        let realm =
-            realm.and_then(|realm| lacking.map_or(Ok(realm), |cause| Err(planned.lacks(cause))));
-        let hooks = realm.as_ref().map(Realm::hooks).unwrap_or_default();
-        desk.send(match &realm {
-            Ok(_) => FromWorker::Registered(at, hooks.clone()),
-            Err(error) => FromWorker::NotLoaded(at, error.clone()),
-        });
-        members.push(Member {
-            name: planned.name().to_owned(),
-            is_required: planned.is_required,
-            hooks,
-        });
-        let actor =
-            realm.ok().map(|realm| worker.stage.spawn(Mod { realm, desk: Rc::clone(&desk) }));
-        desk.mods.borrow_mut().push(actor);
+
+    /// Folds `engine.create`, and then refuses the hooks on nouns that nobody has provided.
+    fn assemble_nouns(&mut self, mods: &[PlannedMod]) -> Result<(), Halt> {
+        let world = Rc::clone(&self.world);
+        let catalogue = &world.profile.catalogue;
+        let own = super::realm::nouns(catalogue);
+        let plugins = || record! { "plugins": texts(mods.iter().map(PlannedMod::name)) };
+        let built =
+            self.consult("engine.create", plugins, Some(record! { "nouns": texts(&own) }))?;
+        if let kept @ Value::List(_) = built.get("nouns") {
+            let is_gone = |noun: &&str| !kept.items().contains(&Value::from(*noun));
+            world.withheld.replace(own.into_iter().filter(is_gone).map(str::to_owned).collect());
+        }
+        for (at, planned) in mods.iter().enumerate() {
+            let roster = world.roster.borrow().clone();
+            let is_provided = |stem: &str| {
+                catalogue.rows().any(|(event, row)| {
+                    row.name.starts_with(stem) && !roster.cores(event).is_empty()
+                })
+            };
+            let mut hooks = roster.members()[at].hooks.iter();
+            let is_known =
+                |stem: &str| stem.is_empty() || catalogue.has_noun_of(stem) || is_provided(stem);
+            if let Some(hook) = hooks.find(|hook| !is_known(hook.pattern.stem()))
+                && !world.bench.as_ref().is_some_and(|bench| bench.is_inspecting.get())
+            {
+                let hint = catalogue.hint(hook.pattern.stem());
+                let why = format!(
+                    "it hooks `{}`, but no plugin here provides that noun{hint}",
+                    hook.pattern
+                );
+                let error =
+                    LoadError::new(planned.name(), LoadStage::Register, why).at(hook.place.clone());
+                self.leave_out(at, planned, error)?;
+            }
+        }
+        Ok(())
     }
-    desk.roster.replace(Arc::new(Roster::new(members, &desk.profile.catalogue)));
-    desk.send(FromWorker::Ready);
-    Ok(())
+
+    /// Raises an event of loading and gives its answer, or `undefined` if nobody gave one.
+    fn consult(
+        &mut self,
+        name: &str,
+        input: impl FnOnce() -> Value,
+        preset: Option<Value>,
+    ) -> Result<Value, Disconnected> {
+        let is_heard = |event: &_| !self.world.roster.borrow().listeners(*event).is_empty();
+        let Some(event) = self.world.profile.catalogue.find(name).filter(is_heard) else {
+            return Ok(Value::Undefined);
+        };
+        let root = Root { event, input: input(), preset };
+        Conversation::open(ConversationId::LOADING, Some(root), &self.desk, &mut self.stage);
+        self.run_until(|desk, _| desk.loading_outcome.borrow().is_some())?;
+        // The next event of loading has the same id, so nothing of this one may go on.
+        self.desk.tell(ConversationId::LOADING, Cancel);
+        self.run_until(|desk, _| {
+            !desk.conversations.borrow().contains_key(&ConversationId::LOADING)
+        })?;
+        let outcome = self.desk.loading_outcome.take();
+        Ok(outcome.and_then(|outcome| outcome.result.ok()).unwrap_or(Value::Undefined))
+    }
 }

@@ -5,18 +5,22 @@
 
 mod conversation;
 mod desk;
+mod ends;
 mod load;
 mod mod_actor;
 mod realm;
 mod stage;
+mod trial;
+mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use self::conversation::{Cancel, Conversation, Reply, Tick};
+use self::conversation::{Cancel, Conversation, Pull, Reply, Supply, Tick};
 use self::desk::Desk;
 use self::stage::Stage;
+use self::world::World;
 use crate::error::panic_message;
 use crate::link::{FromWorker, LINGER, Setup, SharedPulse, ToWorker};
 
@@ -45,14 +49,20 @@ pub trait Port {
 /// Runs a worker until its link closes.
 pub fn run(setup: Setup, pulse: SharedPulse, port: &mut dyn Port) {
     let served = catch_unwind(AssertUnwindSafe(|| {
+        let world = Rc::new(World::new(&setup, pulse));
+        let desk = Rc::new(Desk::new(Rc::clone(&world), setup.is_traced));
         let mut worker = Worker {
-            desk: Rc::new(Desk::new(&setup, pulse)),
             stage: Stage::default(),
+            desk,
+            world,
             port: &mut *port,
             received: 0,
+            probes: 0,
         };
-        load::load(setup, &mut worker)?;
-        worker.serve()
+        match &setup.trial {
+            Some(trial) => worker.try_out(&setup, trial),
+            None => worker.load(&setup).and_then(|()| worker.run_until(|_, _| false)),
+        }
     }));
     if let Err(panic) = served {
         let _ = port.send(vec![FromWorker::Panicked(panic_message(&*panic))]);
@@ -62,34 +72,48 @@ pub fn run(setup: Setup, pulse: SharedPulse, port: &mut dyn Port) {
 struct Worker<'a> {
     stage: Stage,
     desk: Rc<Desk>,
+    world: Rc<World>,
     port: &'a mut dyn Port,
     received: u64,
+    probes: usize,
 }
 
 impl Worker<'_> {
-    fn serve(&mut self) -> Result<(), Disconnected> {
-        let mut probes = 0;
+    /// Serves until `is_done`, which is told whether all actors are idle, or the world's deadline.
+    fn run_until(
+        &mut self,
+        mut is_done: impl FnMut(&Desk, bool) -> bool,
+    ) -> Result<(), Disconnected> {
         loop {
-            let is_idle =
-                self.stage.run(ROUNDS_BETWEEN_CHORES, || self.desk.pulse.sent() != self.received);
-            if self.desk.pulse.is_closed() {
+            // A cancellation is acknowledged only once its listeners have run, and may have hung.
+            let must_pause =
+                || self.world.pulse.sent() != self.received && self.desk.aborts.get() == 0;
+            let is_idle = self.stage.run(ROUNDS_BETWEEN_CHORES, must_pause);
+            if self.world.pulse.is_closed() {
                 return Err(Disconnected);
             }
             let is_idle = !self.ring_alarms() && is_idle;
-            let next_alarm = self.desk.next_alarm();
+            let deadline = self.world.deadline.get();
+            if is_done(&self.desk, is_idle)
+                || deadline.is_some_and(|time| self.world.clock.now() >= time)
+            {
+                return Ok(());
+            }
+            let next_alarm = self.desk.next_alarm().into_iter().chain(deadline).min();
             if is_idle {
-                self.desk.pulse.set_next_alarm(next_alarm);
-                (0..std::mem::take(&mut probes)).for_each(|_| self.desk.send(FromWorker::Idle));
+                self.world.pulse.set_next_alarm(next_alarm);
+                (0..std::mem::take(&mut self.probes))
+                    .for_each(|_| self.world.send(FromWorker::Idle));
             }
             self.flush()?;
             if is_idle {
                 self.linger();
             }
             let patience = match next_alarm {
-                _ if !is_idle && self.desk.pulse.sent() == self.received => continue,
+                _ if !is_idle && self.world.pulse.sent() == self.received => continue,
                 _ if !is_idle => Some(Duration::ZERO),
-                Some(time) if !self.desk.clock.is_manual() => {
-                    Some(time.saturating_sub(self.desk.clock.now()))
+                Some(time) if !self.world.clock.is_manual() => {
+                    Some(time.saturating_sub(self.world.clock.now()))
                 }
                 _ => None,
             };
@@ -97,20 +121,24 @@ impl Worker<'_> {
             self.received += 1;
             match message {
                 ToWorker::Open(id, root) => {
-                    Conversation::open(id, root, &self.desk, &mut self.stage)
+                    Conversation::open(id, Some(root), &self.desk, &mut self.stage)
                 }
                 ToWorker::Reply(ask, result) => {
                     self.desk.tell(ask.conversation(), Reply(ask, result))
                 }
+                ToWorker::Chunk(ask, chunk) => {
+                    self.desk.tell(ask.conversation(), Supply(ask, chunk))
+                }
+                ToWorker::Pull(id) => self.desk.tell(id, Pull),
                 ToWorker::Cancel(id) => self.desk.tell(id, Cancel),
-                ToWorker::Probe => probes += 1,
+                ToWorker::Probe => self.probes += 1,
             }
         }
     }
 
     fn linger(&self) {
         let until = Instant::now() + LINGER;
-        while self.desk.pulse.sent() == self.received && Instant::now() < until {
+        while self.world.pulse.sent() == self.received && Instant::now() < until {
             std::thread::yield_now();
         }
     }
@@ -122,7 +150,7 @@ impl Worker<'_> {
     }
 
     fn flush(&mut self) -> Result<(), Disconnected> {
-        let messages = self.desk.take_outbox();
+        let messages = self.world.take_outbox();
         if messages.is_empty() { Ok(()) } else { self.port.send(messages) }
     }
 }

@@ -3,9 +3,8 @@
 use std::rc::Rc;
 
 use actix::{Actor, Context, Handler};
-use modrail_bus::chain::{Act, Delivery};
+use modrail_bus::chain::Delivery;
 
-use super::conversation::Acts;
 use super::desk::Desk;
 use super::realm::Realm;
 
@@ -14,7 +13,7 @@ pub struct Deliver(pub Delivery);
 messages!(Deliver);
 
 pub struct Mod {
-    pub realm: Realm,
+    pub realm: Rc<Realm>,
     pub desk: Rc<Desk>,
 }
 
@@ -26,11 +25,9 @@ impl Handler<Deliver> for Mod {
     type Result = ();
 
     fn handle(&mut self, Deliver(delivery): Deliver, _: &mut Context<Self>) {
-        let mut acts = self.realm.deliver(delivery);
-        // A promise that hooks share lets one slice advance several conversations.
-        while let Some(conversation) = acts.first().map(Act::conversation) {
-            let others = acts.extract_if(.., |act| act.conversation() != conversation).collect();
-            self.desk.tell(conversation, Acts(std::mem::replace(&mut acts, others)));
-        }
+        self.desk
+            .aborts
+            .update(|count| count - usize::from(matches!(delivery, Delivery::Abort { .. })));
+        self.desk.pass_on(&self.realm, self.realm.deliver(delivery));
     }
 }

@@ -14,7 +14,7 @@ pub(super) fn rows() -> Vec<Row> {
             .pin_all_but("args")
             .ends(End::Unanswered),
         Row::call("command.register", "{name: name, description: text, argumentHint?: string}").ends(End::Registry),
-        Row::notification("ui.log", "{text: string, to: 'transcript' | 'debug'}"),
+        Row::notification("ui.log", "{text: string, to: 'transcript' | 'debug'}").ends(End::Log),
         Row::engine(
             "tool.call",
             "{...}",

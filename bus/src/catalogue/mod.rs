@@ -1,10 +1,15 @@
 //! The events that a profile knows. A new event is a row of data, not code.
 
 mod core;
+mod full;
+mod methods;
+
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
+use crate::pattern::Pattern;
 use crate::shape::Shape;
 
 /// Who raises an event, and whether they wait for it.
@@ -12,6 +17,8 @@ use crate::shape::Shape;
 pub enum Kind {
     /// The host raises it.
     Engine,
+    /// The host raises it, and so can a Mod, whose call resolves to the answer as it is.
+    Shared,
     /// A Mod raises it through `$`. It is answered with `{ value }` or `{ deny }`.
     Call,
     /// Like a call, but the Mod does not wait and cannot fail.
@@ -32,6 +39,16 @@ pub enum Pinned {
 pub enum End {
     /// The answer is these fields of the event.
     Echo(Vec<String>),
+    /// The answer is always this.
+    Fixed(Value),
+    /// The text becomes a notice.
+    Log,
+    /// The session's state is read.
+    ReadState,
+    /// The session's state is written.
+    WriteState,
+    /// The host is told that what it has of an event is out of date.
+    Invalidate,
     /// `next` rejects.
     Unanswered,
     /// The command registry answers.
@@ -57,6 +74,16 @@ pub struct Row {
     pub answer: Shape,
     /// What the end of the chain does.
     pub end: End,
+    /// What a hook may yield, if the event streams.
+    pub chunk: Option<Shape>,
+    /// Whether only a hook that names it hears it, since its hooks are of a special form.
+    pub is_exact_only: bool,
+    /// Whether a hook hears only its own plugin's elements, unless its matcher has `plugin`.
+    pub is_private: bool,
+    /// Whether a Mod's call gets that Mod as `origin`.
+    pub is_stamped: bool,
+    /// The event from whose hooks this method is refused.
+    pub not_within: Option<String>,
 }
 
 fn words(list: &str) -> Vec<String> {
@@ -73,6 +100,11 @@ impl Row {
             pinned: Pinned::Fields(Vec::new()),
             answer: Shape::new(answer),
             end: End::Host,
+            chunk: None,
+            is_exact_only: false,
+            is_private: false,
+            is_stamped: false,
+            not_within: None,
         }
     }
 
@@ -111,9 +143,46 @@ impl Row {
         Self { end, ..self }
     }
 
+    /// Makes the event a stream of chunks of this shape.
+    #[must_use]
+    pub fn streams(self, chunk: &str) -> Self {
+        Self { chunk: Some(Shape::new(chunk)), is_exact_only: true, ..self }
+    }
+
+    fn stamped(self) -> Self {
+        Self { is_stamped: true, ..self.pin("origin") }
+    }
+
+    fn not_within(self, event: &str) -> Self {
+        Self { not_within: Some(event.to_owned()), ..self }
+    }
+
+    /// Whether `null` is a value of this method. For any other, JSON's `null` stands for `undefined`.
+    pub fn may_be_null(&self) -> bool {
+        ["session.repo", "session.surface"].contains(&&*self.name)
+    }
+
+    /// Whether `pattern` selects this event.
+    pub fn is_selected_by(&self, pattern: &Pattern) -> bool {
+        pattern.selects(&self.name) && (!self.is_exact_only || pattern.exact().is_some())
+    }
+
+    /// Puts back the pinned fields that a hook has left out of what it passes on.
+    pub fn restore_pins(&self, given: &Value, passed: Value) -> Value {
+        let is_pinned = |key: &str| match &self.pinned {
+            Pinned::Fields(fields) => fields.iter().any(|name| name == key),
+            Pinned::AllBut(free) => !free.iter().any(|name| name == key),
+        };
+        let pins = given.fields().iter().filter(|(key, _)| is_pinned(key));
+        pins.fold(passed, |passed, (key, value)| match (&passed, passed.field(key)) {
+            (Value::Record(_), None) => passed.with(key, value.clone()),
+            _ => passed,
+        })
+    }
+
     /// Whether the host's side acts on this event once it has passed the hooks.
     pub fn reaches_host(&self) -> bool {
-        !matches!(self.end, End::Echo(_) | End::Unanswered)
+        !matches!(self.end, End::Echo(_) | End::Fixed(_) | End::Unanswered)
     }
 
     /// The first pinned field that differs between what a hook was given and what it passed on.
@@ -133,38 +202,84 @@ impl Row {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EventId(pub usize);
 
+/// How many methods the Mods of a session can add to `$`.
+pub const MOST_PROVIDED: usize = 256;
+
 /// Every event of a profile.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Catalogue {
     rows: Vec<Row>,
+    /// The methods that Mods have added. They are known only beside the realms, and come last.
+    #[serde(skip)]
+    provided: OnceLock<Vec<OnceLock<Row>>>,
 }
 
 impl Catalogue {
     /// The specification's seven events.
     pub fn core() -> Self {
-        Self { rows: core::rows() }
+        Self { rows: core::rows(), provided: OnceLock::new() }
+    }
+
+    /// Every declared event and method.
+    pub fn full() -> Self {
+        Self { rows: full::rows().chain(methods::rows()).collect(), provided: OnceLock::new() }
+    }
+
+    /// Adds an event of the host's own, or replaces the one of that name.
+    pub fn insert(&mut self, row: Row) {
+        match self.rows.iter_mut().find(|held| held.name == row.name) {
+            Some(held) => *held = row,
+            None => self.rows.push(row),
+        }
+    }
+
+    /// Leaves unanswered all that a host would serve, as a test does.
+    pub fn remove_host(&mut self) {
+        let is_served = |row: &&mut Row| {
+            matches!(row.end, End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_))
+        };
+        for row in self.rows.iter_mut().filter(is_served) {
+            let done = End::Fixed(crate::record! { "value": Value::Undefined });
+            row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
+        }
+    }
+
+    /// The row of a method that a Mod adds, or `None` past [`MOST_PROVIDED`].
+    pub fn provide(&self, name: &str) -> Option<EventId> {
+        let slots = self.provided.get_or_init(|| vec![OnceLock::new(); MOST_PROVIDED]);
+        let made = || Row::call(name, "any").ends(End::Unanswered);
+        let at = slots.iter().position(|slot| slot.get_or_init(made).name == name)?;
+        Some(EventId(self.rows.len() + at))
+    }
+
+    /// Whether the part of `name` before its dot is a noun of the profile itself.
+    pub fn has_noun_of(&self, name: &str) -> bool {
+        self.rows.iter().any(|row| row.name.split('.').next() == name.split('.').next())
     }
 
     /// The event with this name.
     pub fn find(&self, name: &str) -> Option<EventId> {
-        self.rows.iter().position(|row| row.name == name).map(EventId)
+        self.rows().find(|(_, row)| row.name == name).map(|(event, _)| event)
     }
 
     /// The row of an id that may have come from outside.
     pub fn get(&self, event: EventId) -> Option<&Row> {
-        self.rows.get(event.0)
+        let provided = || self.provided.get()?.get(event.0 - self.rows.len())?.get();
+        self.rows.get(event.0).or_else(provided)
     }
 
     /// Every row, with its id.
     pub fn rows(&self) -> impl Iterator<Item = (EventId, &Row)> {
-        self.rows.iter().enumerate().map(|(at, row)| (EventId(at), row))
+        let provided = self.provided.get().into_iter().flatten().map_while(OnceLock::get);
+        self.rows.iter().chain(provided).enumerate().map(|(at, row)| (EventId(at), row))
     }
 
-    /// The event that `name` is probably a misspelling of.
-    pub fn suggest(&self, name: &str) -> Option<&str> {
+    /// The end of a message about `name`: the event that it is probably a misspelling of, if any.
+    pub fn hint(&self, name: &str) -> String {
         let names = self.rows.iter().map(|row| row.name.as_str());
         let scored = names.map(|known| (strsim::damerau_levenshtein(name, known), known));
-        scored.filter(|(distance, _)| *distance <= 2).min().map(|(_, known)| known)
+        let nearest = scored.filter(|(distance, _)| (1..=2).contains(distance)).min();
+        nearest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default()
     }
 }
 
@@ -172,7 +287,7 @@ impl std::ops::Index<EventId> for Catalogue {
     type Output = Row;
 
     fn index(&self, event: EventId) -> &Row {
-        &self.rows[event.0]
+        self.get(event).unwrap_or_else(|| &self.rows[event.0])
     }
 }
 
@@ -182,7 +297,8 @@ mod tests {
 
     #[test]
     fn every_shape_parses() {
-        for (_, row) in Catalogue::core().rows() {
+        for (_, row) in Catalogue::core().rows().chain(Catalogue::full().rows()) {
+            assert!(row.chunk.iter().all(|chunk| chunk.validate().is_ok()), "{}", row.name);
             assert_eq!(row.input.validate().and(row.answer.validate()), Ok(()), "{}", row.name);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::call::Child;
+use super::call::{Call, Child};
 use super::relay::Waiter;
 use super::{Chain, Id, Report, Ticket};
 use crate::catalogue::EventId;
@@ -26,6 +26,8 @@ pub(super) struct Occasion {
     pub event: EventId,
     /// The run whose `$` raised it.
     pub caller: Option<Rc<Lineage>>,
+    /// The event that that run was for, if it was still going on.
+    pub cause: Option<Rc<Occasion>>,
     pub preset: Option<Value>,
 }
 
@@ -41,7 +43,7 @@ pub(super) enum Kinship {
 
 impl Occasion {
     pub fn of_engine(head: Id, event: EventId, preset: Option<Value>) -> Self {
-        Self { head, event, caller: None, preset }
+        Self { head, event, caller: None, cause: None, preset }
     }
 
     pub fn origin(&self) -> Option<ModIndex> {
@@ -51,6 +53,12 @@ impl Occasion {
 
 impl Chain {
     pub(super) fn kinship(&self, occasion: &Occasion, hook: HookId) -> Kinship {
+        if self.profile.rules.has_full_api {
+            let mut causes = std::iter::successors(Some(occasion), |event| event.cause.as_deref());
+            let has_called =
+                causes.any(|event| event.caller.as_ref().is_some_and(|run| run.hook == hook));
+            return if has_called { Kinship::Excluded } else { Kinship::Stranger };
+        }
         let lineage =
             std::iter::successors(occasion.caller.as_deref(), |run| run.parent.as_deref());
         match lineage.enumerate().find(|(_, run)| run.hook == hook) {
@@ -62,44 +70,70 @@ impl Chain {
 
     pub(super) fn api(
         &mut self,
-        id: Id,
+        (id, caller): (Id, Option<HookId>),
         ticket: Option<Ticket>,
         event: EventId,
         input: Result<Value, String>,
     ) {
-        let Some(call) = self.calls.get(&id) else { return };
-        let caller = Rc::clone(&call.lineage);
-        let (plugin, is_reentry) = (caller.hook.plugin, call.is_reentry());
+        let call = self.calls.get(&id);
+        if call.is_none() && !(self.is_standing() && id == self.root) {
+            return;
+        }
+        let is_reentry = call.is_some_and(Call::is_reentry);
+        let cause = call.map(|call| Rc::clone(&self.layers[&call.payer.layer].entry.occasion));
+        let caller = (call.map(|call| Rc::clone(&call.lineage)))
+            .or_else(|| caller.map(|hook| Rc::new(Lineage { hook, call: id, parent: None })));
+        // A standing conversation never ends, so only what it has in flight is counted.
+        let in_flight = self.relays.len() + self.notifications.len();
+        if self.is_standing() && in_flight < self.profile.limits.chains {
+            self.chains_raised = in_flight;
+        }
         self.chains_raised += 1;
+        let occasion = Occasion { head: self.new_id(), event, caller, cause, preset: None };
         let admitted =
-            input.and_then(|input| self.admit(event, &input, is_reentry).map(|()| input));
-        let occasion = Occasion { head: self.new_id(), event, caller: Some(caller), preset: None };
-        match (ticket, admitted) {
-            (Some(ticket), Ok(input)) => {
-                self.wait(id, ticket, Child::Api(occasion.head));
-                self.raise(occasion, input, Waiter::Ticket(id, ticket));
+            input.and_then(|input| self.admit(&occasion, &input, is_reentry).map(|()| input));
+        match ticket {
+            Some(ticket) if occasion.cause.is_some() => {
+                self.wait(id, ticket, Child::Api(occasion.head))
             }
+            Some(ticket) => drop(self.strays.insert(ticket, occasion.head)),
+            None => {}
+        }
+        let name = |chain: &Self| chain.profile.catalogue[event].name.clone();
+        match (ticket, admitted) {
+            (Some(ticket), Ok(input)) => self.raise(occasion, input, Waiter::Ticket(id, ticket)),
             (Some(ticket), Err(why)) => {
-                let failure =
-                    Failure::threw(format!("$.{}: {why}", self.profile.catalogue[event].name));
-                self.resolve(id, ticket, failure.into());
+                self.resolve(id, ticket, Failure::threw(format!("$.{}: {why}", name(self))).into());
             }
             (None, Ok(input)) => self.notifications.push_back((occasion, input)),
             // One report says that the limit was reached. More would be a flood of their own.
             (None, Err(_)) if self.chains_raised > self.profile.limits.chains + 1 => {}
-            (None, Err(why)) => self.report(Report::Dropped(plugin, event, why)),
+            (None, Err(why)) => {
+                if let Some(plugin) = occasion.origin() {
+                    self.report(Report::Dropped(plugin, name(self), why));
+                }
+            }
         }
     }
 
-    fn admit(&self, event: EventId, input: &Value, is_reentry: bool) -> Result<(), String> {
-        let limits = &self.profile.limits;
+    fn admit(&self, occasion: &Occasion, input: &Value, is_reentry: bool) -> Result<(), String> {
+        let (limits, row) = (&self.profile.limits, &self.profile.catalogue[occasion.event]);
         if is_reentry {
             return Err("a catch cannot use $ while it handles a re-entry".to_owned());
         }
         if self.chains_raised > limits.chains {
             return Err(format!("one dispatch can raise at most {} events", limits.chains));
         }
-        self.profile.check_input(event, input)
+        let within = occasion.cause.as_ref().map(|cause| &self.profile.catalogue[cause.event].name);
+        if let Some(event) = within.filter(|_| within == row.not_within.as_ref()) {
+            return Err(format!(
+                "it cannot be called while a {event} hook runs; call it later, from a timer or a handler"
+            ));
+        }
+        match occasion.caller {
+            Some(_) => self.profile.check_input(occasion.event, input),
+            None => limits.check_payload(input.weight()),
+        }
     }
 
     /// Gives up on the notifications that have not gone out, with one report for all.
@@ -109,7 +143,7 @@ impl Chain {
             queued.front().and_then(|(first, _)| Some((first.origin()?, first.event)))
         {
             let why = format!("the dispatch was cancelled with {} still queued", queued.len());
-            self.report(Report::Dropped(plugin, event, why));
+            self.report(Report::Dropped(plugin, self.profile.catalogue[event].name.clone(), why));
         }
     }
 }

@@ -4,12 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::api::Lineage;
-use super::layer::Listener;
+use super::layer::{Layer, Listener};
 use super::relay::Waiter;
 use super::{Chain, Delivery, Finish, Id, Invocation, Outcome, Payer, Role, Ticket};
 use crate::Value;
 use crate::failure::{Cause, Failure};
-use crate::hooks::HookId;
+use crate::hooks::{HookId, Tier};
 
 /// What a pending promise waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub(super) enum Child {
     Crossing(Id),
     /// The head of an event raised through `$`.
     Api(Id),
+    /// A pull by whoever reads this call's chunks.
+    Reader,
 }
 
 impl Child {
@@ -49,8 +51,8 @@ pub(super) struct Call {
     pub lineage: Rc<Lineage>,
     pub purpose: Purpose,
     pub input: Value,
-    waiter: Waiter,
-    waits: Vec<(Ticket, Child)>,
+    pub waiter: Waiter,
+    pub waits: Vec<(Ticket, Child)>,
 }
 
 impl Call {
@@ -60,7 +62,7 @@ impl Call {
 }
 
 /// Stands for the promise that a passing call does not have.
-const NO_PROMISE: Ticket = Ticket(u64::MAX);
+pub(super) const NO_PROMISE: Ticket = Ticket { plugin: usize::MAX, serial: 0 };
 
 impl Chain {
     pub(super) fn start_hook(
@@ -112,14 +114,18 @@ impl Chain {
         self.deliver(hook.plugin, Delivery::Invoke(invocation));
     }
 
-    pub(super) fn next(&mut self, id: Id, ticket: Ticket, input: Value) {
+    pub(super) fn next(&mut self, id: Id, ticket: Ticket, mut input: Value, floor: Tier) {
         let Some(call) = self.calls.get(&id) else { return };
+        if self.profile.rules.has_full_api && input.address() != call.input.address() {
+            let event = self.layers[&call.payer.layer].entry.occasion.event;
+            input = self.profile.catalogue[event].restore_pins(&call.input, input);
+        }
         match call.purpose {
             Purpose::Recovery { .. } => self.next_of_catch(id, ticket, input),
-            Purpose::Reentry { .. } => self.go_beneath(id, ticket, call.input.clone()),
+            Purpose::Reentry { .. } => self.go_beneath(id, ticket, call.input.clone(), floor),
             Purpose::Passing => {}
             Purpose::Hook => match self.check_rewrite(call, &input) {
-                Ok(()) => self.go_beneath(id, ticket, input),
+                Ok(()) => self.go_beneath(id, ticket, input, floor),
                 Err(failure) => self.resolve(id, ticket, failure.into()),
             },
         }
@@ -131,7 +137,13 @@ impl Chain {
         }
         let event = self.layers[&call.payer.layer].entry.occasion.event;
         let row = &self.profile.catalogue[event];
-        let checked = self.profile.check_input(event, input).and_then(|()| {
+        // A test may raise an event that lacks fields, and a hook is not to blame for that.
+        let checked = self.profile.check_input(event, input).or_else(|why| {
+            row.input
+                .check(&call.input)
+                .map_or(self.profile.limits.check_payload(input.weight()), |()| Err(why))
+        });
+        let checked = checked.and_then(|()| {
             let changed = row.changed_pin(&call.input, input);
             changed.map_or(Ok(()), |key| Err(format!("`{key}` is pinned; pass it on unchanged")))
         });
@@ -139,18 +151,20 @@ impl Chain {
     }
 
     /// Passes an event to the plugin's next hook that hears it, or else to the next plugin.
-    fn go_beneath(&mut self, id: Id, ticket: Ticket, input: Value) {
+    fn go_beneath(&mut self, id: Id, ticket: Ticket, input: Value, floor: Tier) {
         let (child, call) = (self.new_id(), &self.calls[&id]);
         let (layer, lineage) = (call.payer.layer, Some(Rc::clone(&call.lineage)));
         let waiter = Waiter::Ticket(id, ticket);
-        match self.find_sibling(&self.layers[&layer].entry.occasion, &input, call.lineage.hook) {
+        let sibling =
+            self.find_sibling(&self.layers[&layer].entry.occasion, &input, call.lineage.hook);
+        match sibling.filter(|_| self.roster.members()[call.lineage.hook.plugin].tier >= floor) {
             Some(sibling) => {
                 self.wait(id, ticket, Child::Sibling(child));
                 self.start_hook(child, layer, sibling, input, lineage, waiter);
             }
             None => {
                 self.wait(id, ticket, Child::Crossing(child));
-                self.cross(layer, child, input, lineage, waiter);
+                self.cross(layer, child, (input, floor), lineage, waiter);
             }
         }
     }
@@ -163,23 +177,44 @@ impl Chain {
         }
     }
 
+    pub(super) fn stop_waiting(&mut self, id: Id, ticket: Ticket) -> Option<Child> {
+        let call = self.calls.get_mut(&id)?;
+        let (_, child) =
+            call.waits.remove(call.waits.iter().position(|(held, _)| *held == ticket)?);
+        if child.pauses_budget() {
+            call.payer.budget.release(self.now);
+        }
+        Some(child)
+    }
+
+    /// The payer of a slice that is about to be ordered for a call, unless the call has ended.
+    pub(super) fn hold_for_slice(&self, id: Id) -> Option<Payer> {
+        let payer = &self.calls.get(&id)?.payer;
+        payer.budget.hold(self.now);
+        Some(payer.clone())
+    }
+
     pub(super) fn resolve(&mut self, id: Id, ticket: Ticket, outcome: Outcome) {
-        let Some(call) = self.calls.get_mut(&id) else { return };
-        if let Some(at) = call.waits.iter().position(|(pending, _)| *pending == ticket) {
-            let (_, child) = call.waits.remove(at);
-            if child.pauses_budget() {
-                call.payer.budget.release(self.now);
+        self.pulls.remove(&ticket);
+        let child = self.stop_waiting(id, ticket);
+        let mut trace = Value::Undefined;
+        if let Some(call) = self.calls.get_mut(&id) {
+            match &mut call.purpose {
+                Purpose::Passing => return self.end_hook(id, outcome.result),
+                Purpose::Reentry { beneath } if child.is_some() => *beneath = Some(outcome.clone()),
+                _ => {}
             }
-            if let Purpose::Reentry { beneath } = &mut call.purpose {
-                *beneath = Some(outcome.clone());
+            if self.roster.keeps_trace
+                && matches!(child, Some(Child::Sibling(_) | Child::Crossing(_)))
+            {
+                let links = self.layers.get(&call.payer.layer).map(Layer::links_beneath);
+                trace = Value::list(links.unwrap_or_default().iter().cloned());
             }
+        } else if self.strays.remove(&ticket).is_none() {
+            return;
         }
-        if matches!(call.purpose, Purpose::Passing) {
-            return self.end_hook(id, outcome.result);
-        }
-        call.payer.budget.hold(self.now);
-        let (plugin, payer) = (call.lineage.hook.plugin, call.payer.clone());
-        self.deliver(plugin, Delivery::Resolve { ticket, result: outcome.result, payer });
+        let (result, payer) = (outcome.result, self.hold_for_slice(id));
+        self.deliver(ticket.plugin, Delivery::Resolve { ticket, result, trace, payer });
     }
 
     pub(super) fn finish(&mut self, id: Id, finish: Finish) {
@@ -215,11 +250,12 @@ impl Chain {
         match std::mem::replace(&mut call.purpose, Purpose::Passing) {
             Purpose::Reentry { beneath: Some(outcome) } => self.end_hook(id, outcome.result),
             _ if is_waiting => {}
-            _ => self.go_beneath(id, NO_PROMISE, input),
+            _ => self.go_beneath(id, NO_PROMISE, input, Tier::Prepend),
         }
     }
 
     fn end_hook(&mut self, id: Id, result: Result<Value, Failure>) {
+        self.release_strays(id);
         let Some(call) = self.remove_call(id, result.is_ok()) else { return };
         match (call.waiter, result) {
             (Waiter::Layer(layer), Ok(answer)) => self.answer(layer, answer),
@@ -242,6 +278,7 @@ impl Chain {
                 }
                 Child::Crossing(relay) if !has_answered => self.orphans.push_back(relay),
                 Child::Crossing(relay) | Child::Api(relay) => self.abandon_relay(relay),
+                Child::Reader => {}
             }
         }
         Some(call)

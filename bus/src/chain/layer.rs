@@ -8,10 +8,10 @@ use std::time::Duration;
 use super::api::{Kinship, Lineage, Occasion};
 use super::recovery::Recovery;
 use super::relay::{Descent, Waiter};
-use super::{Chain, Id, Outcome, Party, Payer};
+use super::{Chain, Handling, Id, Outcome, Party, Payer};
 use crate::budget::Budget;
 use crate::failure::{Cause, Failure};
-use crate::hooks::HookId;
+use crate::hooks::{HookId, Tier};
 use crate::{ModIndex, Time, Value};
 
 /// The last call that a layer started into the plugins beneath it. Recovery replays it.
@@ -26,7 +26,10 @@ pub(super) enum Record {
 pub(super) struct Layer {
     pub plugin: ModIndex,
     /// The relay that brought the event.
-    above: Id,
+    pub above: Id,
+    /// Whether it is the end of the chain, so that its failure is the event's own.
+    pub is_core: bool,
+    pub handling: Option<Handling>,
     /// The event as it entered.
     pub entry: Descent,
     pub budget: Arc<Budget>,
@@ -64,12 +67,37 @@ impl Chain {
             let decision = hook.decide(input);
             let is_reentry = match (decision, self.kinship(occasion, id)) {
                 (Some(false), _) => return None,
+                _ if self.is_hidden(occasion, input, id) => return None,
                 (_, Kinship::Stranger) => false,
                 (_, Kinship::ActiveAncestor) if hook.has_catch => true,
                 _ => return None,
             };
             Some(Listener { hook: id, must_match: decision.is_none(), is_reentry })
         })
+    }
+
+    /// Whether an event is kept from a registration that selects it.
+    fn is_hidden(&self, occasion: &Occasion, input: &Value, id: HookId) -> bool {
+        let members = self.roster.members();
+        let is_operators =
+            |origin: ModIndex| matches!(members[origin].tier, Tier::Prepend | Tier::Append);
+        let names_plugin =
+            || self.roster.hook(id).matcher.iter().any(|m| m.field("plugin").is_some());
+        let is_own = || input.get("plugin").as_str() == Some(&members[id.plugin].name);
+        (members[id.plugin].tier == Tier::User && occasion.origin().is_some_and(is_operators))
+            || (self.profile.catalogue[occasion.event].is_private && !names_plugin() && !is_own())
+    }
+
+    /// The registration that is the end of this event's chain, if a plugin has one.
+    pub(super) fn find_core(&self, descent: &Descent) -> Option<Listener> {
+        let mut cores = self.roster.cores(descent.occasion.event).iter().rev().copied();
+        let hook = cores.find(|id| {
+            let is_own = || {
+                descent.input.get("plugin").as_str() == Some(&self.roster.members()[id.plugin].name)
+            };
+            !self.profile.catalogue[descent.occasion.event].is_private || is_own()
+        })?;
+        Some(Listener { hook, must_match: false, is_reentry: false })
     }
 
     pub(super) fn find_sibling(
@@ -92,6 +120,8 @@ impl Chain {
         let layer = Layer {
             plugin: first.hook.plugin,
             above,
+            is_core: self.roster.hook(first.hook).is_core,
+            handling: None,
             entry,
             budget: Arc::new(Budget::new(limit, self.now)),
             alarm: None,
@@ -109,7 +139,7 @@ impl Chain {
         &mut self,
         id: Id,
         relay: Id,
-        input: Value,
+        (input, floor): (Value, Tier),
         lineage: Option<Rc<Lineage>>,
         waiter: Waiter,
     ) {
@@ -122,7 +152,13 @@ impl Chain {
             rewritten_by.push(layer.plugin);
         }
         let above = Some((id, layer.plugin));
-        self.descend(relay, above, Descent { occasion, input, lineage, rewritten_by }, waiter);
+        let floor = floor.max(layer.entry.floor);
+        self.descend(
+            relay,
+            above,
+            Descent { occasion, input, lineage, rewritten_by, floor },
+            waiter,
+        );
     }
 
     /// Notes that a crossing has ended.
@@ -138,14 +174,15 @@ impl Chain {
     pub(super) fn answer(&mut self, id: Id, answer: Value) {
         let Some(layer) = self.layers.get(&id) else { return };
         let by = match &layer.record {
-            Record::Done(Outcome { result: Ok(beneath), by }) if *beneath == answer => *by,
+            Record::Done(Outcome { result: Ok(beneath), by, .. }) if *beneath == answer => *by,
             _ => Some(layer.plugin),
         };
-        self.leave(id, Outcome { result: Ok(answer), by });
+        self.leave(id, Outcome { by, ..Ok(answer).into() });
     }
 
-    pub(super) fn leave(&mut self, id: Id, outcome: Outcome) {
+    pub(super) fn leave(&mut self, id: Id, mut outcome: Outcome) {
         if let Some(layer) = self.close_layer(id) {
+            outcome.links = self.links_of(&layer, &outcome);
             self.complete(layer.above, outcome);
         }
     }

@@ -8,14 +8,37 @@ use serde::{Deserialize, Serialize};
 use crate::budget::Budget;
 use crate::catalogue::EventId;
 use crate::failure::Failure;
-use crate::{ModIndex, Value};
+use crate::hooks::{HookId, Tier};
+use crate::{ModIndex, Time, Value};
 
 /// Names a conversation within its session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ConversationId(pub u32);
 
+/// A host's conversations are numbered below this.
+const FIRST_STANDING: u32 = 0xFFFF_0000;
+
 impl ConversationId {
-    pub(super) fn first_id(self) -> Id {
+    /// The conversation in which a worker raises the events of loading.
+    pub const LOADING: Self = Self(u32::MAX);
+
+    /// The id of a host's conversation with this number.
+    pub fn of_host(number: u32) -> Self {
+        Self(number % FIRST_STANDING)
+    }
+
+    /// The conversation that never ends, for what a Mod does outside any dispatch.
+    pub fn standing(plugin: ModIndex) -> Self {
+        Self(FIRST_STANDING + plugin as u32)
+    }
+
+    /// The Mod whose standing conversation this is.
+    pub fn owner(self) -> Option<ModIndex> {
+        self.0.checked_sub(FIRST_STANDING).filter(|_| self != Self::LOADING).map(|at| at as usize)
+    }
+
+    /// The id of its root, which is no call's.
+    pub fn first_id(self) -> Id {
         Id(u64::from(self.0) << 32)
     }
 }
@@ -31,13 +54,18 @@ impl Id {
     }
 
     pub(super) fn following(self) -> Self {
-        Self(self.0 + 1)
+        Self(self.conversation().first_id().0 | u64::from((self.0 as u32).wrapping_add(1).max(1)))
     }
 }
 
-/// Names a pending promise within one realm.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ticket(pub u64);
+/// Names a pending promise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticket {
+    /// The Mod in whose realm it is.
+    pub plugin: ModIndex,
+    /// Its number there.
+    pub serial: u64,
+}
 
 /// How a piece of work ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,11 +74,14 @@ pub struct Outcome {
     pub result: Result<Value, Failure>,
     /// The last Mod that changed it, or `None` if it is as the end of the chain gave it.
     pub by: Option<ModIndex>,
+    /// The entries of `next.trace`.
+    #[serde(skip)]
+    pub links: Vec<Value>,
 }
 
 impl From<Result<Value, Failure>> for Outcome {
     fn from(result: Result<Value, Failure>) -> Self {
-        Self { result, by: None }
+        Self { result, by: None, links: Vec::new() }
     }
 }
 
@@ -117,8 +148,19 @@ pub enum Delivery {
         ticket: Ticket,
         /// Its value or rejection.
         result: Result<Value, Failure>,
-        /// Who pays.
-        payer: Payer,
+        /// What `next.trace` is from now on, unless this is `undefined`.
+        trace: Value,
+        /// Who pays, unless the promise has outlived its hook.
+        payer: Option<Payer>,
+    },
+    /// Hand over the chunk that was pulled.
+    Chunk {
+        /// The promise of the stream's result.
+        ticket: Ticket,
+        /// The chunk.
+        chunk: Value,
+        /// Who pays, unless the stream has outlived its hook.
+        payer: Option<Payer>,
     },
     /// Nobody waits for this run any more: abort its signal.
     Abort {
@@ -151,11 +193,15 @@ pub enum Act {
         ticket: Ticket,
         /// The event that it passed.
         input: Value,
+        /// The first tier that may hear it.
+        floor: Tier,
     },
     /// It called a method of `$`.
     Api {
-        /// The run whose `$` it was.
+        /// The run whose `$` it was, or once that has ended the Mod's standing conversation.
         call: Id,
+        /// The registration whose `$` it was, or `None` for a test, which plays the engine.
+        caller: Option<HookId>,
         /// The promise that it got. A notification has none.
         ticket: Option<Ticket>,
         /// The method's event.
@@ -163,6 +209,21 @@ pub enum Act {
         /// Its input, or why that could not be read.
         input: Result<Value, String>,
     },
+    /// A streaming hook has made a chunk, or is about to start, and waits until more is wanted.
+    Offer {
+        /// The run.
+        call: Id,
+        /// The promise that it waits for.
+        ticket: Ticket,
+        /// The chunk.
+        chunk: Option<Value>,
+    },
+    /// It wants the next chunk of the stream whose result this promise is.
+    Pull(Id, Ticket),
+    /// It no longer wants what this promise stands for.
+    Withdraw(Id, Ticket),
+    /// It wants this promise resolved at this time.
+    Sleep(Id, Ticket, Time),
     /// It ended a run.
     Finish {
         /// The run.
@@ -185,9 +246,13 @@ impl Act {
     /// The conversation that must hear of it.
     pub fn conversation(&self) -> ConversationId {
         match self {
-            Self::Next { call, .. } | Self::Api { call, .. } | Self::Finish { call, .. } => {
-                call.conversation()
-            }
+            Self::Next { call, .. }
+            | Self::Api { call, .. }
+            | Self::Finish { call, .. }
+            | Self::Offer { call, .. }
+            | Self::Pull(call, _)
+            | Self::Withdraw(call, _)
+            | Self::Sleep(call, ..) => call.conversation(),
             Self::SliceEnded { payer, .. } => payer.layer.conversation(),
         }
     }
@@ -243,15 +308,19 @@ pub enum Report {
     Ask(Id, Request),
     /// Nobody waits for that reply any more.
     Withdraw(Id),
+    /// Give the next chunk of that reply to [`Chain::supply`](super::Chain::supply).
+    Pull(Id),
+    /// The chunk of the root that [`Chain::pull`](super::Chain::pull) asked for.
+    Chunk(Value),
     /// Serve this. No reply is needed.
     Notify(Request),
-    /// A notification was not sent, for this reason.
-    Dropped(ModIndex, EventId, String),
-    /// A Mod's layer failed.
-    Failed(ModIndex, EventId, Failure, Handling),
+    /// The notification of this name was not sent, for this reason.
+    Dropped(ModIndex, String, String),
+    /// A Mod's layer failed, on the event of this name.
+    Failed(ModIndex, String, Failure, Handling),
     /// A line of the transcript, if one was asked for.
     Step(Step),
-    /// The conversation is over. This comes exactly once, and last.
+    /// The root has its outcome. This comes exactly once, and only strays can follow it.
     Settled(Outcome),
 }
 

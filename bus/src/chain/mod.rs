@@ -13,14 +13,17 @@
 mod api;
 mod call;
 mod layer;
+mod links;
 mod messages;
 mod recovery;
 mod relay;
+mod stray;
+mod stream;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::api::Occasion;
 use self::call::Call;
@@ -62,6 +65,12 @@ pub struct Chain {
     notifying: Option<Id>,
     /// Crossings whose hook has failed. No Mod's bound on pending calls counts them any more.
     orphans: VecDeque<Id>,
+    /// Calls of `$` whose hook has ended, each with the head of its chain.
+    strays: FxHashMap<Ticket, Id>,
+    timers: BTreeSet<(Time, Ticket)>,
+    offers: Vec<stream::Offer>,
+    /// The streams whose reader waits for a chunk.
+    pulls: FxHashSet<Ticket>,
     root: Id,
     answer: Option<Outcome>,
     is_settled: bool,
@@ -69,12 +78,12 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Raises `root`. With `is_traced`, the outputs include a transcript.
+    /// Raises `root`. A standing conversation has none. With `is_traced`, the outputs include a transcript.
     pub fn open(
         conversation: ConversationId,
         profile: Arc<Profile>,
         roster: Arc<Roster>,
-        root: Root,
+        root: Option<Root>,
         is_traced: bool,
         now: Time,
     ) -> Self {
@@ -92,23 +101,51 @@ impl Chain {
             notifications: VecDeque::new(),
             notifying: None,
             orphans: VecDeque::new(),
+            strays: FxHashMap::default(),
+            timers: BTreeSet::new(),
+            offers: Vec::new(),
+            pulls: FxHashSet::default(),
             root: conversation.first_id(),
             answer: None,
             is_settled: false,
             outputs: VecDeque::new(),
         };
-        let occasion = Occasion::of_engine(chain.root, root.event, root.preset);
-        chain.raise(occasion, root.input, Waiter::Root);
-        chain.drain();
+        if let Some(root) = root {
+            let occasion = Occasion::of_engine(chain.root, root.event, root.preset);
+            chain.raise(occasion, root.input, Waiter::Root);
+            chain.drain();
+        }
         chain
+    }
+
+    /// Takes in registrations that were added since. Those in flight keep their addresses.
+    pub fn set_roster(&mut self, roster: &Arc<Roster>) {
+        if !Arc::ptr_eq(&self.roster, roster) {
+            self.roster = Arc::clone(roster);
+        }
+    }
+
+    /// Whether it has settled, and nothing that it caused is still going on.
+    pub fn is_over(&self) -> bool {
+        self.is_settled && self.relays.is_empty()
+    }
+
+    fn is_standing(&self) -> bool {
+        self.root.conversation().owner().is_some()
     }
 
     /// Takes in what a Mod's code did. An act of a run that has ended is ignored.
     pub fn act(&mut self, act: Act, now: Time) {
         self.now = now;
         match act {
-            Act::Next { call, ticket, input } => self.next(call, ticket, input),
-            Act::Api { call, ticket, event, input } => self.api(call, ticket, event, input),
+            Act::Next { call, ticket, input, floor } => self.next(call, ticket, input, floor),
+            Act::Api { call, caller, ticket, event, input } => {
+                self.api((call, caller), ticket, event, input)
+            }
+            Act::Offer { call, ticket, chunk } => self.offer(call, ticket, chunk),
+            Act::Pull(_, ticket) => drop(self.pulls.insert(ticket)),
+            Act::Withdraw(call, ticket) => self.withdraw(call, ticket),
+            Act::Sleep(_, ticket, time) => drop(self.timers.insert((time, ticket))),
             Act::Finish { call, finish } => self.finish(call, finish),
             Act::SliceEnded { payer, spent, has_overrun } => {
                 self.slice_ended(&payer, spent, has_overrun);
@@ -126,7 +163,8 @@ impl Chain {
 
     /// When [`Self::tick`] is next needed.
     pub fn deadline(&self) -> Option<Time> {
-        self.alarms.first().map(|(time, _)| *time)
+        let timer = self.timers.first().map(|(time, _)| *time);
+        self.alarms.first().map(|(time, _)| *time).into_iter().chain(timer).min()
     }
 
     /// Times out the layers whose budget has run out.
@@ -136,6 +174,7 @@ impl Chain {
             self.alarms.pop_first();
             self.review_budget(layer);
         }
+        self.ring_timers();
         self.drain();
     }
 
@@ -146,6 +185,7 @@ impl Chain {
         for relay in [Some(self.root), self.notifying.take()].into_iter().flatten() {
             self.abandon_relay(relay);
         }
+        self.cancel_strays();
         self.answer.get_or_insert_with(|| Failure::cancelled().into());
         self.drain();
     }
@@ -158,6 +198,7 @@ impl Chain {
     /// Starts queued notifications, and settles once they and the root are done.
     fn drain(&mut self) {
         self.cull_orphans();
+        self.pump();
         while self.notifying.is_none() {
             let Some((occasion, input)) = self.notifications.pop_front() else { break };
             self.notifying = Some(occasion.head);

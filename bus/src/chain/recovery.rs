@@ -11,6 +11,7 @@ use super::{Chain, Finish, Handling, Id, Outcome, Report, Role, Ticket};
 use crate::Value;
 use crate::budget::Budget;
 use crate::failure::{Cause, Failure};
+use crate::hooks::Tier;
 
 #[derive(Debug)]
 pub(super) struct Recovery {
@@ -28,6 +29,10 @@ pub(super) struct Recovery {
 impl Chain {
     pub(super) fn recover(&mut self, id: Id, failure: Failure) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
+        if layer.is_core {
+            layer.top = None;
+            return self.leave(id, failure.into());
+        }
         let is_passed_on = matches!(
             &layer.record,
             Record::Done(Outcome { result: Err(beneath), .. }) if beneath.message == failure.message
@@ -95,7 +100,7 @@ impl Chain {
                 Ok(()) => {
                     let relay = self.new_id();
                     self.wait(id, ticket, Child::Crossing(relay));
-                    self.cross(layer, relay, input, Some(lineage), waiter);
+                    self.cross(layer, relay, (input, Tier::Prepend), Some(lineage), waiter);
                 }
             },
         }
@@ -108,6 +113,7 @@ impl Chain {
     }
 
     pub(super) fn catch_finished(&mut self, id: Id, finish: Finish) {
+        self.release_strays(id);
         let Some(call) = self.remove_call(id, false) else { return };
         let layer = call.payer.layer;
         if let Finish::Failed(failure) = &finish
@@ -145,8 +151,9 @@ impl Chain {
             let message = format!("the required Mod {} failed: {}", member.name, recovery.failure);
             self.report_failure(id, Handling::Refused);
             self.abandon_below(entry.occasion.head);
-            let result = Err(Failure::new(Cause::Refused, message));
-            return self.complete(entry.occasion.head, Outcome { result, by: Some(plugin) });
+            let result = Failure::new(Cause::Refused, message);
+            return self
+                .complete(entry.occasion.head, Outcome { by: Some(plugin), ..result.into() });
         }
         let handling =
             if matches!(record, Record::Empty) { Handling::Skipped } else { Handling::Kept };
@@ -156,12 +163,19 @@ impl Chain {
             Record::Pending(relay) => self.join(relay, Waiter::Layer(id)),
             Record::Empty => {
                 let relay = self.new_id();
-                self.cross(id, relay, entry.input, entry.lineage, Waiter::Layer(id));
+                self.cross(
+                    id,
+                    relay,
+                    (entry.input, Tier::Prepend),
+                    entry.lineage,
+                    Waiter::Layer(id),
+                );
             }
         }
     }
 
     fn report_failure(&mut self, id: Id, handling: Handling) {
+        self.layers.entry(id).and_modify(|layer| layer.handling = Some(handling));
         let layer = &self.layers[&id];
         if let Some(recovery) = layer.recovery.as_ref().filter(|recovery| !recovery.is_passed_on) {
             let mut failure = Failure::clone(&recovery.failure);
@@ -170,7 +184,7 @@ impl Chain {
             }
             self.report(Report::Failed(
                 layer.plugin,
-                layer.entry.occasion.event,
+                self.profile.catalogue[layer.entry.occasion.event].name.clone(),
                 failure,
                 handling,
             ));

@@ -3,9 +3,11 @@
 use std::rc::Rc;
 
 use super::api::{Lineage, Occasion};
+use super::stream::{Offer, Writer};
 use super::{Chain, Id, Outcome, Party, Report, Request, Ticket};
 use crate::catalogue::{End, Kind};
 use crate::failure::{Cause, Failure};
+use crate::hooks::Tier;
 use crate::{ModIndex, Value, record};
 
 const MOST_ORPHANS: usize = 64;
@@ -28,6 +30,8 @@ pub(super) struct Descent {
     pub input: Value,
     pub lineage: Option<Rc<Lineage>>,
     pub rewritten_by: Vec<ModIndex>,
+    /// The first tier that may hear it.
+    pub floor: Tier,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +47,8 @@ pub(super) struct Relay {
     owner: Option<Id>,
     pub waiters: Vec<Waiter>,
     below: Below,
+    /// The entries of `next.trace` for the plugins that it went past.
+    passed: Vec<Value>,
     from: Party,
     to: Party,
 }
@@ -51,7 +57,13 @@ impl Chain {
     /// Starts an event at the head of the chain.
     pub(super) fn raise(&mut self, occasion: Occasion, input: Value, waiter: Waiter) {
         let (id, lineage) = (occasion.head, occasion.caller.clone());
-        let descent = Descent { occasion: Rc::new(occasion), input, lineage, rewritten_by: vec![] };
+        let descent = Descent {
+            occasion: Rc::new(occasion),
+            input,
+            lineage,
+            rewritten_by: vec![],
+            floor: Tier::Prepend,
+        };
         self.descend(id, None, descent, waiter);
     }
 
@@ -66,8 +78,14 @@ impl Chain {
         let sender = above.map(|(_, plugin)| plugin).or(descent.occasion.origin());
         let from = sender.map_or(Party::Actor("host"), Party::Mod);
         let first_plugin = above.map_or(0, |(_, plugin)| plugin + 1);
-        let listener =
-            self.find_listener(&descent.occasion, &descent.input, first_plugin..usize::MAX, 0);
+        let members = self.roster.members();
+        let in_reach = members.iter().take_while(|member| member.tier < descent.floor).count();
+        let plugins = first_plugin.max(in_reach)..members.len();
+        let listener = self.find_listener(&descent.occasion, &descent.input, plugins, 0);
+        let reached = listener.map_or(members.len(), |listener| listener.hook.plugin);
+        let passed = self.links_passed(&descent, first_plugin..reached, sender);
+        let is_in_core = above.is_some_and(|(layer, _)| self.layers[&layer].is_core);
+        let listener = listener.or_else(|| self.find_core(&descent).filter(|_| !is_in_core));
         let row = &self.profile.catalogue[descent.occasion.event];
         let to = match (&listener, &row.end) {
             (Some(listener), _) => Party::Mod(listener.hook.plugin),
@@ -82,6 +100,7 @@ impl Chain {
             owner: above.map(|(layer, _)| layer),
             waiters: vec![waiter],
             below: Below::Nothing,
+            passed,
             from,
             to,
         };
@@ -106,12 +125,16 @@ impl Chain {
         let Descent { occasion, input, rewritten_by, .. } = descent;
         let row = &self.profile.catalogue[occasion.event];
         match (&occasion.preset, &row.end) {
-            (Some(preset), _) => Some(Ok(preset.clone())),
+            (Some(preset), _) | (None, End::Fixed(preset)) => Some(Ok(preset.clone())),
             (None, End::Echo(fields)) => {
                 Some(Ok(Value::record(fields.iter().map(|key| (&**key, input.get(key).clone())))))
             }
             (None, End::Unanswered) => {
-                let command = input.get("command").as_str().map(|name| format!(" for /{name}"));
+                let command = input
+                    .get("command")
+                    .as_str()
+                    .filter(|_| row.name == "command.run")
+                    .map(|name| format!(" for /{name}"));
                 let message =
                     format!("no hook answered {}{}", row.name, command.unwrap_or_default());
                 Some(Err(Failure::new(Cause::Unanswered, message)))
@@ -120,6 +143,7 @@ impl Chain {
                 let (event, origin) = (occasion.event, occasion.origin());
                 let request = Request { event, input, origin, rewritten_by };
                 let is_void = row.kind == Kind::Notification;
+                self.offers.extend(row.chunk.as_ref().map(|_| Offer(Writer::Service(id), None)));
                 self.report(if is_void {
                     Report::Notify(request)
                 } else {
@@ -130,8 +154,9 @@ impl Chain {
         }
     }
 
-    pub(super) fn complete(&mut self, id: Id, outcome: Outcome) {
+    pub(super) fn complete(&mut self, id: Id, mut outcome: Outcome) {
         let Some(relay) = self.relays.remove(&id) else { return };
+        outcome.links.splice(..0, relay.passed);
         self.trace(relay.to, relay.from, |_| match &outcome.result {
             Ok(answer) => answer.to_string(),
             Err(failure) => format!("rejects: {}", failure.message),

@@ -104,6 +104,15 @@ impl Matcher {
         }
     }
 
+    /// Whether any event at all could match.
+    pub fn is_satisfiable(&self) -> bool {
+        match self {
+            Self::AnyOf(choices) => choices.iter().any(Self::is_satisfiable),
+            Self::Has(fields) => fields.iter().all(|(_, part)| part.is_satisfiable()),
+            Self::Is(_) | Self::Regex(_) => true,
+        }
+    }
+
     /// What this matcher demands of one top-level field, if anything.
     pub fn field(&self, key: &str) -> Option<&Matcher> {
         let Self::Has(fields) = self else { return None };

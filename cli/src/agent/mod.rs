@@ -110,6 +110,9 @@ impl Agent {
             arguments: arguments.to_owned(),
         };
         let report = self.tools.call(turn, &call).await;
+        if let Some(limit @ modrail::Error::ToolCallLimit(_)) = report.ends_turn {
+            return Err(limit.into());
+        }
         ensure!(!report.is_error, report.text);
         Ok(report.text)
     }

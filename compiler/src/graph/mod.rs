@@ -3,7 +3,7 @@
 mod module;
 mod resolve;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -12,7 +12,8 @@ use modrail_bus::profile::{Profile, Size};
 use serde::{Deserialize, Serialize};
 
 pub use self::module::Module;
-pub(crate) use self::module::{Fault, Translation};
+#[cfg(feature = "swc")]
+pub(crate) use self::module::{Dialect, Fault, Translation};
 use crate::error::{LoadError, LoadStage};
 use crate::manifest::Entry;
 use crate::reader::Reader;
@@ -26,15 +27,59 @@ pub struct Sources {
     pub(crate) entries: Vec<Entry>,
 }
 
+/// What a Mod's source shows that it does. It is a guide, and no limit rests on it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Uses {
+    /// The methods of `$`, such as `fs.read`.
+    pub calls: BTreeSet<String>,
+    /// The variables that it reads.
+    pub env_reads: BTreeSet<String>,
+    /// The variables that it sets.
+    pub env_writes: BTreeSet<String>,
+    /// Whether it calls `next.to`.
+    pub calls_next_to: bool,
+    /// Whether it reads a property named `trace`.
+    pub reads_trace: bool,
+}
+
+impl Uses {
+    fn add(&mut self, other: Self) {
+        self.calls.extend(other.calls);
+        self.env_reads.extend(other.env_reads);
+        self.env_writes.extend(other.env_writes);
+        self.calls_next_to |= other.calls_next_to;
+        self.reads_trace |= other.reads_trace;
+    }
+}
+
 /// A Mod's code, as JavaScript modules.
 #[derive(Debug, Default)]
 pub struct Program {
     modules: Vec<Module>,
     by_path: HashMap<String, usize>,
     entries: Vec<usize>,
+    /// What its modules do.
+    pub uses: Uses,
+    has_jsx: bool,
 }
 
 impl Program {
+    /// A program of one JavaScript module that imports nothing.
+    pub fn of_source(plugin: &str, source: String) -> Result<Self, LoadError> {
+        let mut program = Self { entries: vec![0], ..Self::default() };
+        let at = program.add(format!("{plugin}.js"), source);
+        let translated = program.modules[at].translate(true, &mut program.uses);
+        translated.map_err(|fault| LoadError::new(plugin, LoadStage::Compile, fault.message))?;
+        Ok(program)
+    }
+
+    fn add(&mut self, path: String, source: String) -> usize {
+        *self.by_path.entry(path.clone()).or_insert_with(|| {
+            self.modules.push(Module::new(path, source));
+            self.modules.len() - 1
+        })
+    }
+
     pub(crate) fn compile(
         sources: &Sources,
         profile: &Profile,
@@ -44,7 +89,8 @@ impl Program {
         let limits = profile.limits.source;
         let reader = Reader::open(Path::new(&sources.root), limits.file)
             .map_err(|error| fail(format!("its folder cannot be opened: {error}")))?;
-        let mut program = Self::default();
+        let is_full = profile.rules.has_full_api;
+        let mut program = Self { has_jsx: is_full, ..Self::default() };
         for Entry { named_by, specifier } in &sources.entries {
             let found = program.find(&reader, named_by, specifier);
             let at =
@@ -61,13 +107,16 @@ impl Program {
             let is_entry = program.entries.contains(&at);
             let module = &mut program.modules[at];
             let imports = module
-                .translate(is_entry)
+                .translate(is_entry, &mut program.uses)
                 .map_err(|fault| fail(fault.message).at(Some(module.place_of(fault.offset))))?;
             compiled += module.code().len();
             let importer = module.path().to_owned();
             for (specifier, offset) in imports {
-                let found = resolve::check_relative(&specifier)
-                    .and_then(|()| program.find(&reader, &importer, &specifier));
+                let found = match resolve::built_in(&specifier).filter(|_| is_full) {
+                    Some((path, source)) => Ok(program.add(path, source)),
+                    None => resolve::check_relative(&specifier)
+                        .and_then(|()| program.find(&reader, &importer, &specifier)),
+                };
                 let place = || Some(program.modules[at].place_of(offset));
                 let target = found.map_err(|why| {
                     fail(format!("it imports {specifier:?}, but {why}")).at(place())
@@ -90,14 +139,12 @@ impl Program {
     /// Resolves a path from the file `from`, and reads the module if it is new.
     fn find(&mut self, reader: &Reader, from: &str, specifier: &str) -> Result<usize, String> {
         let target = resolve::target(from, specifier)?;
-        for path in resolve::candidates(&target, specifier) {
+        for path in resolve::candidates(&target, specifier, self.has_jsx) {
             if let Some(at) = self.by_path.get(&path) {
                 return Ok(*at);
             }
             if let Some(source) = reader.read(&path)? {
-                self.by_path.insert(path.clone(), self.modules.len());
-                self.modules.push(Module::new(path, source));
-                return Ok(self.modules.len() - 1);
+                return Ok(self.add(path, source));
             }
         }
         Err(resolve::explain_miss(reader, &target))

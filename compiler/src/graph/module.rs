@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use modrail_bus::failure::Place;
 
+use super::Uses;
+
 /// Something wrong at a byte offset of a source.
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -20,6 +22,17 @@ pub(crate) struct Translation {
     pub mappings: Vec<((u32, u32), u32)>,
     /// Each specifier, with its byte offset.
     pub imports: Vec<(String, usize)>,
+    pub uses: Uses,
+}
+
+/// How a source is to be read.
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(not(feature = "swc"), expect(dead_code))]
+pub(crate) struct Dialect {
+    pub is_typescript: bool,
+    pub has_jsx: bool,
+    pub is_entry: bool,
+    pub wants_uses: bool,
 }
 
 /// One file of a [`Program`](super::Program).
@@ -29,6 +42,8 @@ pub struct Module {
     source: String,
     translation: Translation,
     pub(super) imports: HashMap<String, usize>,
+    /// Where a realm may keep what its engine made of the code, for the next realm.
+    pub bytecode: std::sync::OnceLock<Vec<u8>>,
 }
 
 fn utf16_length(text: &str) -> u32 {
@@ -37,7 +52,13 @@ fn utf16_length(text: &str) -> u32 {
 
 impl Module {
     pub(super) fn new(path: String, source: String) -> Self {
-        Self { path, source, translation: Translation::default(), imports: HashMap::new() }
+        Self {
+            path,
+            source,
+            translation: Translation::default(),
+            imports: HashMap::new(),
+            bytecode: Default::default(),
+        }
     }
 
     /// The file's path from the plugin's root.
@@ -54,9 +75,24 @@ impl Module {
         self.source.len()
     }
 
-    /// Compiles the source, and gives its imports.
-    pub(super) fn translate(&mut self, is_entry: bool) -> Result<Vec<(String, usize)>, Fault> {
-        self.translation = translate(&self.source, self.path.ends_with("ts"), is_entry)?;
+    /// Compiles the source, adds to `uses`, and gives its imports.
+    pub(super) fn translate(
+        &mut self,
+        is_entry: bool,
+        uses: &mut Uses,
+    ) -> Result<Vec<(String, usize)>, Fault> {
+        if self.path.starts_with("modrail:claude-code") {
+            return Ok(Vec::new());
+        }
+        let stem = self.path.trim_end_matches('x');
+        let dialect = Dialect {
+            is_typescript: stem.ends_with("ts"),
+            has_jsx: stem.len() < self.path.len(),
+            is_entry,
+            wants_uses: self.source.contains('$') || self.source.contains("next"),
+        };
+        self.translation = translate(&self.source, dialect)?;
+        uses.add(std::mem::take(&mut self.translation.uses));
         Ok(std::mem::take(&mut self.translation.imports))
     }
 
@@ -88,8 +124,8 @@ use crate::swc::translate;
 
 /// Without swc nothing finds a module's imports, so the realm refuses them when it links.
 #[cfg(not(feature = "swc"))]
-fn translate(_source: &str, is_typescript: bool, _is_entry: bool) -> Result<Translation, Fault> {
-    if is_typescript {
+fn translate(_source: &str, dialect: Dialect) -> Result<Translation, Fault> {
+    if dialect.is_typescript || dialect.has_jsx {
         let message = "this host was built without the `swc` feature; bundle the Mod into one JavaScript file";
         return Err(Fault { offset: 0, message: message.to_owned() });
     }

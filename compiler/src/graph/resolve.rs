@@ -3,7 +3,22 @@
 use crate::reader::{self, Reader};
 
 const SUFFIXES: [&str; 6] = [".ts", ".js", ".mjs", ".cjs", ".mts", ".cts"];
-const SPELLINGS: [(&str, &str); 3] = [(".js", ".ts"), (".mjs", ".mts"), (".cjs", ".cts")];
+const JSX_SUFFIXES: [&str; 2] = [".tsx", ".jsx"];
+const SPELLINGS: [(&str, &str); 5] =
+    [(".js", ".ts"), (".mjs", ".mts"), (".cjs", ".cts"), (".js", ".tsx"), (".jsx", ".tsx")];
+
+/// The path and source of a module that the engine provides. The realm supplies its contents.
+pub(super) fn built_in(specifier: &str) -> Option<(String, String)> {
+    let names = match specifier {
+        "claude-code" => "atom, derive, memberOf, read, update",
+        "claude-code/testing" => "describe, expect, mock, test, tier",
+        _ => return None,
+    };
+    let source = format!(
+        "export const {{ {names} }} = globalThis[Symbol.for('modrail.module')]('{specifier}');"
+    );
+    Some((format!("modrail:{specifier}"), source))
+}
 
 pub(super) fn check_relative(specifier: &str) -> Result<(), String> {
     match specifier.split('/').next() {
@@ -19,24 +34,34 @@ pub(super) fn target(from: &str, specifier: &str) -> Result<String, String> {
 }
 
 /// The exact file, then its TypeScript spelling, then each suffix as a file and as an index.
-pub(super) fn candidates(target: &str, specifier: &str) -> impl Iterator<Item = String> {
+pub(super) fn candidates(
+    target: &str,
+    specifier: &str,
+    has_jsx: bool,
+) -> impl Iterator<Item = String> {
+    let suffixes = || SUFFIXES.iter().chain(&JSX_SUFFIXES);
     let may_be_file = !matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
-    let is_module = SUFFIXES.iter().any(|suffix| target.ends_with(suffix));
+    let is_module = suffixes().any(|suffix| target.ends_with(suffix));
     let exact = (may_be_file && is_module).then(|| target.to_owned());
-    let respelt = SPELLINGS
+    let respelt: Vec<_> = SPELLINGS
         .iter()
-        .find_map(|(js, ts)| Some(format!("{}{ts}", exact.as_ref()?.strip_suffix(js)?)));
-    let suffixed = SUFFIXES.iter().flat_map(move |suffix| {
+        .filter_map(|(js, ts)| Some(format!("{}{ts}", exact.as_ref()?.strip_suffix(js)?)))
+        .collect();
+    let suffixed = suffixes().flat_map(move |suffix| {
         let file = may_be_file.then(|| format!("{target}{suffix}"));
         file.into_iter().chain(reader::join(target, &format!("index{suffix}")))
     });
-    exact.into_iter().chain(respelt).chain(suffixed)
+    exact
+        .into_iter()
+        .chain(respelt)
+        .chain(suffixed)
+        .filter(move |path| has_jsx || !path.ends_with("sx"))
 }
 
 pub(super) fn explain_miss(reader: &Reader, target: &str) -> String {
     let exists = |path: &str| reader.read(path).is_ok_and(|source| source.is_some());
     let is_jsx = |suffix| exists(&format!("{}{suffix}", target.trim_end_matches(suffix)));
-    if [".jsx", ".tsx"].into_iter().any(is_jsx) {
+    if JSX_SUFFIXES.into_iter().any(is_jsx) {
         "this profile does not compile JSX".to_owned()
     } else if exists(target) {
         format!("{target} is not a module; a module's name ends in one of {}", SUFFIXES.join(" "))

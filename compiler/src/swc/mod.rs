@@ -4,10 +4,12 @@ mod depth;
 mod guard;
 mod scan;
 mod survey;
+mod uses;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::mpsc;
 
+use swc_core::common::comments::NoopComments;
 use swc_core::common::errors::{DiagnosticBuilder, Emitter as DiagnosticEmitter, HANDLER, Handler};
 use swc_core::common::sync::Lrc;
 use swc_core::common::{
@@ -18,11 +20,11 @@ use swc_core::ecma::codegen::text_writer::JsWriter;
 use swc_core::ecma::codegen::{Config, Emitter};
 use swc_core::ecma::parser::{EsSyntax, Lexer, Parser, StringInput, Syntax, TsSyntax};
 use swc_core::ecma::transforms::base::{fixer::fixer, hygiene::hygiene, resolver};
-use swc_core::ecma::transforms::typescript;
+use swc_core::ecma::transforms::{react, typescript};
 
 use self::guard::{Guarded, Tripped};
 use self::survey::Survey;
-use crate::graph::{Fault, Translation};
+use crate::graph::{Dialect, Fault, Translation};
 
 /// Each source has a `SourceMap` of its own, in which it starts at position 1.
 fn offset_of(position: BytePos) -> usize {
@@ -33,21 +35,35 @@ fn fault(span: Span, message: impl Into<String>) -> Fault {
     Fault { offset: offset_of(span.lo), message: message.into() }
 }
 
-pub(crate) fn translate(
-    source: &str,
-    is_typescript: bool,
-    is_entry: bool,
-) -> Result<Translation, Fault> {
+pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, Fault> {
+    let Dialect { is_typescript, has_jsx, is_entry, wants_uses } = dialect;
     let files = Lrc::new(SourceMap::default());
     let file = files.new_source_file(FileName::Anon.into(), source.to_owned());
     let (faults, reported) = mpsc::channel();
     let handler = Handler::with_emitter(false, false, Box::new(Collector(faults)));
     let translation = GLOBALS.set(&Globals::new(), || {
         HANDLER.set(&handler, || {
-            let mut program = parse(&file, is_typescript)?;
+            let mut program = parse(&file, dialect)?;
             depth::check(&program)?;
             scan::refuse_commonjs_syntax(&program)?;
             let (survey, unresolved, top_level) = (Survey::of(&program), Mark::new(), Mark::new());
+            // First, so that the names that JSX uses are resolved, and their imports kept.
+            if has_jsx {
+                let options = react::Options {
+                    runtime: Some(react::Runtime::Classic),
+                    pragma: Some("h".into()),
+                    pragma_frag: Some("Fragment".into()),
+                    ..Default::default()
+                };
+
+                program.mutate(react::jsx(
+                    files.clone(),
+                    None::<NoopComments>,
+                    options,
+                    top_level,
+                    unresolved,
+                ));
+            }
             if is_typescript || survey.mentions_require {
                 program.mutate(resolver(unresolved, top_level, is_typescript));
             }
@@ -60,22 +76,26 @@ pub(crate) fn translate(
                 program.mutate(typescript::typescript(config, unresolved, top_level));
             }
             let imports = scan::imports(&program, unresolved, is_entry)?;
+            let uses = if wants_uses { uses::of(&program) } else { Default::default() };
             if survey.generates_names {
                 program.mutate(hygiene());
             }
-            let translation =
-                if is_typescript { emit(program, &files)? } else { Translation::default() };
-            Ok(Translation { imports, ..translation })
+            let translation = if is_typescript || has_jsx {
+                emit(program, &files)?
+            } else {
+                Translation::default()
+            };
+            Ok(Translation { imports, uses, ..translation })
         })
     });
     reported.try_recv().map_or(translation, Err)
 }
 
-fn parse(file: &SourceFile, is_typescript: bool) -> Result<Program, Fault> {
-    let syntax = if is_typescript {
-        Syntax::Typescript(TsSyntax::default())
+fn parse(file: &SourceFile, dialect: Dialect) -> Result<Program, Fault> {
+    let syntax = if dialect.is_typescript {
+        Syntax::Typescript(TsSyntax { tsx: dialect.has_jsx, ..Default::default() })
     } else {
-        // JSX is parsed only so that its refusal can say what it is.
+        // In a file that may have no JSX, it is parsed so that its refusal can say what it is.
         Syntax::Es(EsSyntax {
             jsx: true,
             explicit_resource_management: true,
@@ -116,7 +136,7 @@ fn emit(mut program: Program, files: &Lrc<SourceMap>) -> Result<Translation, Fau
         mappings: authored
             .map(|(position, at)| ((at.line, at.col), offset_of(*position) as u32))
             .collect(),
-        imports: Vec::new(),
+        ..Default::default()
     })
 }
 

@@ -74,7 +74,7 @@ impl Scan {
     }
 
     fn refuse_jsx(&mut self, span: Span) {
-        self.refuse(span, "this profile does not compile JSX");
+        self.refuse(span, "JSX needs a .jsx or .tsx file, and the full profile");
     }
 }
 

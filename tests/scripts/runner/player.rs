@@ -123,6 +123,23 @@ impl Player {
                     Err(error) => voice.say(format!("{name} fails: {error}")),
                 }
             }),
+            "raise" => self.spawn(&name.clone(), |voice, _, _| async move {
+                let (input, unhooked) = rest.split_once(" => ").unwrap_or((&rest, ""));
+                let (input, unhooked) = (crate::setup::json(input), crate::setup::json(unhooked));
+                let answer = if unhooked.is_null() {
+                    session
+                        .raise_stream(&name, &input, async |chunk| {
+                            voice.say(format!("chunk: {chunk}"))
+                        })
+                        .await
+                } else {
+                    session.raise(&name, &input, &unhooked).await
+                };
+                voice.say(answer.map_or_else(
+                    |error| format!("{name} fails: {error}"),
+                    |answer| format!("{name} answers: {answer}"),
+                ));
+            }),
             "call" => self.spawn(&name.clone(), |voice, cancel, orders| {
                 tools::play(session, name, rest, voice, cancel, orders)
             }),

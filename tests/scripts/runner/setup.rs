@@ -22,6 +22,8 @@ pub struct Setup {
     consent: Consent,
     max_tool_calls: u64,
     is_quiet: bool,
+    /// The plugin that is in the prepend tier.
+    prepended: String,
 }
 
 pub fn json(text: &str) -> Json {
@@ -51,6 +53,7 @@ impl Setup {
             consent: Consent::Named,
             max_tool_calls: u64::MAX,
             is_quiet: false,
+            prepended: String::new(),
         }
     }
 
@@ -103,6 +106,8 @@ impl Setup {
 
     fn set_host(&mut self, name: &str, value: &str) {
         match name {
+            "full" => self.profile = Profile::full(),
+            "prepend" => self.prepended = value.to_owned(),
             "installed" => self.consent = Consent::Installed,
             "trusted" => self.activation.is_trusted = true,
             "safe-mode" => self.activation.is_safe_mode = true,
@@ -127,6 +132,15 @@ impl Setup {
             .cwd("/workspace")
             .built_in_commands(["help"])
             .profile(self.profile.clone())
+            .serve("session.redact", |call| async move {
+                Ok(format!("{} for {}", call.input, call.plugin.unwrap_or_default()).into())
+            })
+            .serve("turn.step", |call| async move {
+                for text in ["one", "two"] {
+                    call.chunks.send(&serde_json::json!({ "kind": "text", "text": text })).await?;
+                }
+                Ok(serde_json::json!({ "answer": call.input["model"] }))
+            })
             .settings(self.settings.clone())
             .activation(self.activation)
             .max_tool_calls(self.max_tool_calls);
@@ -136,6 +150,9 @@ impl Setup {
                 .enabled_while(move || !disabled.lock().unwrap().contains(&name));
             if let Some(marketplace) = marketplace {
                 plugin = plugin.in_marketplace(marketplace);
+            }
+            if *folder == self.prepended {
+                plugin = plugin.in_tier(modrail::Tier::Prepend);
             }
             builder = builder.plugin(plugin, self.consent);
         }

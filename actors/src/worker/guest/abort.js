@@ -1,4 +1,4 @@
-// AbortSignal, as far as a hook's `next.signal` needs it.
+// AbortSignal, which a hook's `next.signal` is, and AbortController.
 
 /** @typedef {{ type: 'abort', target: AbortSignal }} AbortEvent */
 /** @typedef {((event: AbortEvent) => void) | { handleEvent(event: AbortEvent): void }} Listener */
@@ -34,6 +34,23 @@ class AbortSignal {
     };
   }
 
+  /** @param {unknown} [reason] */
+  static abort(reason) {
+    const controller = new AbortController();
+    controller.abort(reason);
+    return controller.signal;
+  }
+
+  /** @param {Iterable<AbortSignal>} signals */
+  static any(signals) {
+    const any = new AbortSignal();
+    for (const signal of signals) {
+      if (signal.aborted) abort(any, signal.reason);
+      else signal.addEventListener('abort', () => abort(any, signal.reason));
+    }
+    return any;
+  }
+
   get aborted() {
     return this.#isAborted;
   }
@@ -63,9 +80,20 @@ class AbortSignal {
   }
 }
 
+class AbortController {
+  signal = new AbortSignal();
+
+  /** @param {unknown} [reason] */
+  abort(reason = new DOMException('the operation was aborted', 'AbortError')) {
+    abort(this.signal, reason);
+  }
+}
+
 /** @param {Engine} engine */
 export default function (engine) {
   return {
+    AbortController,
+    AbortSignal,
     /** @param {object} next */
     signalOf(next) {
       const signal = new AbortSignal();

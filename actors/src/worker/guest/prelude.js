@@ -39,7 +39,7 @@ function defineLazy(prototype, name, make) {
 /** @param {Engine} engine */
 function nextPrototype(engine) {
   const next = Object.create(Function.prototype);
-  for (const name of ['event', 'origin', 'budget', 'called', 'error']) {
+  for (const name of ['event', 'origin', 'budget', 'called', 'error', ...(engine.facts.isFull ? ['trace'] : [])]) {
     defineProperty(next, name, {
       enumerable: true,
       get() {
@@ -80,5 +80,7 @@ export default function (engine) {
     return { catch: (/** @type {unknown} */ handler) => engine.addCatch(index, handler) };
   }
 
-  return { on, api, next: nextPrototype(engine), compiledStack, RegExp, exec: RegExp.prototype.exec };
+  const made = { on, api, next: nextPrototype(engine), compiledStack, RegExp, exec: RegExp.prototype.exec };
+  if (engine.facts.isFull) made.on = engine.part('full', engine).install(made, defineLazy);
+  return made;
 }

@@ -5,40 +5,37 @@
 //! with its own prototypes or with the prelude can only break itself.
 
 mod binding;
+mod calls;
 mod errors;
+mod full_natives;
+mod kit;
 mod natives;
 mod parts;
 mod promises;
 mod registration;
 mod run;
 mod slice;
+mod web;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
 
-use modrail_bus::chain::{Act, Delivery, Id};
+use modrail_bus::chain::{Act, Delivery, Payer};
 use modrail_bus::failure::{Cause, Failure};
 use modrail_bus::hooks::Hook;
-use modrail_bus::profile::{Limits, Profile};
+use modrail_bus::profile::Limits;
 use modrail_bus::{ModIndex, Time, Value};
-use modrail_compiler::{LoadError, LoadStage, Program};
+use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program};
 use rustc_hash::FxHashMap;
 
 use self::binding::{Crossing, Ctx, Function, Js, Linker, Object, Vm, Watch};
 use self::natives::Prelude;
+pub use self::natives::nouns;
 use self::promises::Promises;
 use self::registration::Registrations;
 use self::run::Runs;
-use crate::link::{Clock, SharedPulse};
-
-/// What all realms of a worker share.
-pub struct World {
-    pub profile: Arc<Profile>,
-    pub names: Vec<String>,
-    pub pulse: SharedPulse,
-    pub clock: Clock,
-}
+pub use self::web::prepare;
+use super::world::World;
 
 pub struct Realm {
     /// Before the VM, so that every value is dropped first.
@@ -50,6 +47,9 @@ pub struct Realm {
 struct State {
     ctx: Ctx,
     world: Rc<World>,
+    plugin: ModIndex,
+    /// Whether it holds a test file, which may play the engine.
+    is_test: bool,
     watch: Rc<Watch>,
     linker: Rc<Linker>,
     crossing: Crossing,
@@ -60,7 +60,7 @@ struct State {
     promises: RefCell<Promises>,
     acts: RefCell<Vec<Act>>,
     /// The layer that pays for the running slice, and when that began.
-    paying: Cell<Option<(Id, Time)>>,
+    paying: RefCell<Option<(Payer, Time)>>,
 }
 
 impl State {
@@ -82,18 +82,24 @@ impl Realm {
     pub fn load(
         world: &Rc<World>,
         plugin: ModIndex,
-        program: Program,
-        options: &Value,
+        planned: &PlannedMod,
+        program: Rc<Program>,
     ) -> Result<Self, LoadError> {
         let fail = |failure: Failure| {
-            LoadError::new(&world.names[plugin], LoadStage::Register, &failure.message)
+            LoadError::new(planned.name(), LoadStage::Register, &failure.message)
                 .at(failure.place().cloned())
         };
-        let vm = Vm::new(Watch::new(Rc::clone(world), plugin), program, &world.profile.limits)
-            .map_err(|error| fail(Failure::threw(format!("its realm cannot be made: {error}"))))?;
+        let vm = Vm::new(
+            Watch::new(Rc::clone(world), plugin),
+            Linker::new(program, world.bench.is_some()),
+            &world.profile.limits,
+        )
+        .map_err(|error| fail(Failure::threw(format!("its realm cannot be made: {error}"))))?;
         let state = Rc::new(State {
             ctx: vm.ctx.clone(),
             world: Rc::clone(world),
+            plugin,
+            is_test: world.bench.is_some() && plugin == super::trial::test_place(world),
             watch: Rc::clone(&vm.watch),
             linker: Rc::clone(&vm.linker),
             crossing: Crossing::new(vm.ctx.clone()),
@@ -103,12 +109,15 @@ impl Realm {
             runs: RefCell::default(),
             promises: RefCell::default(),
             acts: RefCell::default(),
-            paying: Cell::default(),
+            paying: RefCell::default(),
         });
+        if world.bench.is_some() {
+            vm.track_rejections(state.rejection_tracker());
+        }
         let realm = Self { state, _vm: vm };
         let limit = realm.state.limits().slice;
         let (registered, stop) =
-            realm.state.watched(world.clock.now() + limit, None, || realm.state.register(options));
+            realm.state.watched(world.clock.now() + limit, None, || realm.state.register(planned));
         match (registered, stop) {
             (_, Some(_)) => Err(fail(Failure::new(
                 Cause::TimedOut,
@@ -117,6 +126,21 @@ impl Realm {
             (Err(failure), None) => Err(fail(failure)),
             (Ok(()), None) => Ok(realm),
         }
+    }
+
+    pub fn plugin(&self) -> ModIndex {
+        self.state.plugin
+    }
+
+    /// What guest code has done outside a delivery.
+    pub fn take_acts(&self) -> Vec<Act> {
+        self.state.acts.take()
+    }
+
+    /// All its hooks, if any were added since this was last asked.
+    pub fn take_changed_hooks(&self) -> Option<Vec<Hook>> {
+        let has_changed = std::mem::take(&mut self.state.registrations.borrow_mut().has_changed);
+        has_changed.then(|| self.hooks())
     }
 
     pub fn hooks(&self) -> Vec<Hook> {
@@ -130,14 +154,17 @@ impl Realm {
 }
 
 impl State {
-    fn register(self: &Rc<Self>, options: &Value) -> Result<(), Failure> {
+    fn register(self: &Rc<Self>, planned: &PlannedMod) -> Result<(), Failure> {
         let caught = |error| self.caught(error);
-        let on = self.install_prelude().map_err(caught)?;
-        let options = self.crossing.inward(options).map_err(caught)?;
+        let on = self.install_prelude(planned).map_err(caught)?;
+        let options = self.crossing.inward(&planned.options).map_err(caught)?;
         for entry in self.linker.program.entries() {
             let path = entry.path();
             let evaluation = self.linker.evaluate(&self.ctx, path).map_err(caught)?;
             self.finish_now(&evaluation.promise, &format!("the top-level await of {path}"))?;
+            if self.is_test {
+                return Ok(());
+            }
             let exports = evaluation
                 .export("entry")
                 .and_then(|entry| entry.get::<Object>())

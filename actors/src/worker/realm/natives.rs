@@ -2,14 +2,16 @@
 
 use std::rc::{Rc, Weak};
 
-use modrail_bus::catalogue::{EventId, Kind};
+use modrail_bus::catalogue::{Catalogue, EventId, Kind};
 use modrail_bus::pattern::Pattern;
 use modrail_bus::{Value, record};
+use modrail_compiler::PlannedMod;
 use rquickjs::function::Rest;
 use rquickjs::{Exception, IntoJs};
 
 use super::State;
 use super::binding::{self, Ctx, Function, Js, Object, Result};
+use super::calls::Manner;
 use super::run::{Api, Next};
 
 /// Taken before any guest code has run.
@@ -38,7 +40,7 @@ impl std::ops::Index<usize> for Arguments {
     }
 }
 
-type Native = fn(&Rc<State>, &Arguments) -> Result<Js>;
+pub type Native = fn(&Rc<State>, &Arguments) -> Result<Js>;
 
 /// Their types are in `guest/engine.d.ts`.
 const NATIVES: &[(&str, Native)] = &[
@@ -61,7 +63,12 @@ const NATIVES: &[(&str, Native)] = &[
     }),
     ("methods", |state, args| {
         let noun = binding::to_text(&args[0])?;
-        let methods = state.methods().filter(|(_, of, _)| *of == &*noun);
+        let catalogue = &state.world.profile.catalogue;
+        let is_there = |event| {
+            catalogue.has_noun_of(&noun) || !state.world.roster.borrow().cores(event).is_empty()
+        };
+        let methods = methods(catalogue, state.is_test)
+            .filter(|(event, of, _)| *of == &*noun && is_there(*event));
         state
             .crossing
             .inward(&Value::record(methods.map(|(event, _, method)| (method, event.0.into()))))
@@ -69,8 +76,12 @@ const NATIVES: &[(&str, Native)] = &[
     ("call", |state, args| {
         let event = EventId(args[1].get()?);
         match state.world.profile.catalogue.get(event) {
-            Some(row) if row.kind != Kind::Engine => {
-                state.call_api(&*Api::target(&args[0])?, event, &args[2].get()?)
+            Some(row) if row.kind != Kind::Engine || state.is_test => {
+                let run = if state.is_test { None } else { Some(Api::target(&args[0])?) };
+                let manner = args[3].as_string().map(rquickjs::String::to_string).transpose()?;
+                let is = |word| manner.as_deref() == Some(word);
+                let manner = Manner { is_detached: is("detached"), is_raw: is("raw") };
+                state.call_api(run.as_deref(), event, &args[2].get()?, manner)
             }
             _ => Err(Exception::throw_type(&state.ctx, "that is no method of $")),
         }
@@ -80,6 +91,23 @@ const NATIVES: &[(&str, Native)] = &[
     }),
     ("part", |state, args| state.part(&binding::to_text(&args[0])?, &args[1])),
 ];
+
+/// Each method of `$`, or for a test each event: its id, its noun and its name.
+fn methods(catalogue: &Catalogue, is_test: bool) -> impl Iterator<Item = (EventId, &str, &str)> {
+    let rows = catalogue.rows().filter(move |(_, row)| is_test || row.kind != Kind::Engine);
+    rows.filter_map(|(event, row)| {
+        row.name.split_once('.').map(|(noun, method)| (event, noun, method))
+    })
+}
+
+/// The nouns of `$` that the profile itself has.
+pub fn nouns(catalogue: &Catalogue) -> Vec<&str> {
+    let mut nouns: Vec<_> = methods(catalogue, false).map(|(_, noun, _)| noun).collect();
+    nouns.sort_unstable();
+    nouns.dedup();
+    nouns.retain(|noun| catalogue.has_noun_of(noun));
+    nouns
+}
 
 impl State {
     pub(super) fn upgrade(state: &Weak<Self>, ctx: &Ctx) -> Result<Rc<Self>> {
@@ -97,24 +125,25 @@ impl State {
         })
     }
 
-    /// Each method of `$`: its event, its noun and its name.
-    fn methods(&self) -> impl Iterator<Item = (EventId, &str, &str)> {
-        let rows = self.world.profile.catalogue.rows().filter(|(_, row)| row.kind != Kind::Engine);
-        rows.filter_map(|(event, row)| {
-            row.name.split_once('.').map(|(noun, method)| (event, noun, method))
-        })
-    }
-
     /// Runs the prelude, and gives `on`.
-    pub(super) fn install_prelude(self: &Rc<Self>) -> Result<Function> {
+    pub(super) fn install_prelude(self: &Rc<Self>, planned: &PlannedMod) -> Result<Function> {
         let engine = Object::new_proto(self.ctx.clone(), None)?;
-        for (name, body) in NATIVES {
+        let more = if self.world.is_full() { super::full_natives::NATIVES } else { &[] };
+        for (name, body) in NATIVES.iter().chain(more) {
             engine.set(*name, self.native(body)?)?;
         }
-        let mut nouns: Vec<_> = self.methods().map(|(_, noun, _)| noun).collect();
-        nouns.sort_unstable();
-        nouns.dedup();
-        let facts = record! { "nouns": Value::list(nouns.into_iter().map(Value::from)) };
+        let catalogue = &self.world.profile.catalogue;
+        let streams = catalogue.rows().filter(|(_, row)| row.chunk.is_some());
+        let facts = record! {
+            "nouns": Value::list(nouns(catalogue).into_iter().map(Value::from)),
+            "streams": Value::list(streams.map(|(_, row)| Value::from(&*row.name))),
+            "isFull": self.world.is_full(),
+            "isTest": self.is_test,
+            "name": planned.name(),
+            "tier": planned.tier.name(),
+            "root": &*planned.root().to_string_lossy(),
+            "cwd": &*self.world.cwd,
+        };
         engine.set("facts", self.crossing.inward(&facts)?)?;
         let made: Object = self.part("prelude", &engine)?.get()?;
         let prelude = Prelude {

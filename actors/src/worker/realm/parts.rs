@@ -20,7 +20,27 @@ macro_rules! parts {
     };
 }
 
-parts!("prelude", "api", "abort");
+parts!(
+    "prelude",
+    "api",
+    "abort",
+    "full",
+    "methods",
+    "streams",
+    "nouns",
+    "elements",
+    "state",
+    "timers",
+    "show",
+    "url",
+    "web",
+    "intl",
+    "kit/run",
+    "kit/expect",
+    "kit/equality",
+    "kit/mock",
+    "kit/mount"
+);
 
 impl State {
     /// What a part's default export returns when it is called, once, with `engine`.

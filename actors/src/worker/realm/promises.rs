@@ -1,25 +1,38 @@
-//! The promises that `next` and `$` give out, and the bounds on how many a Mod may have.
-
-use std::rc::Rc;
+//! The promises that the engine gives out, and the bounds on how many a Mod may have.
 
 use modrail_bus::Value;
-use modrail_bus::catalogue::{EventId, Kind};
-use modrail_bus::chain::{Act, Id, Ticket};
+use modrail_bus::catalogue::EventId;
+use modrail_bus::chain::{Act, Id, Payer, Ticket};
 use modrail_bus::failure::Failure;
 use modrail_bus::profile::{Limits, Size};
 use rustc_hash::FxHashMap;
 
 use super::State;
 use super::binding::{self, Function, Js, Promise, Result};
-use super::run::Run;
+
+/// What a promise stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Awaited {
+    Next,
+    /// Unless it is raw, its `{ value }` or `{ deny }` is unwrapped.
+    Method {
+        event: EventId,
+        is_raw: bool,
+    },
+    /// A timer, a stream's reader, or a test's order.
+    Turn,
+}
 
 struct Pending {
     call: Id,
+    promise: Js,
     resolve: Function,
     reject: Function,
-    /// The method of `$`, whose `{ value }` or `{ deny }` must be unwrapped.
-    method: Option<EventId>,
+    awaited: Awaited,
     weight: usize,
+    /// The layer that was paying when it was made.
+    maker: Option<Payer>,
+    on_chunk: Option<Function>,
     /// What a later hook of this plugin threw, so that the same object arrives here.
     thrown: Option<Js>,
 }
@@ -27,7 +40,7 @@ struct Pending {
 #[derive(Default)]
 pub struct Promises {
     pending: FxHashMap<Ticket, Pending>,
-    last_ticket: u64,
+    last_serial: u64,
     /// What is pending lies outside the guest's heap, so it is given a bound of the same size.
     weight: usize,
     notifications_in_slice: usize,
@@ -45,12 +58,33 @@ impl Promises {
         (self.notifications_in_slice, self.notified_weight_in_slice) = (0, 0);
     }
 
+    pub fn maker_of(&self, ticket: Ticket) -> Option<Payer> {
+        self.pending.get(&ticket)?.maker.clone()
+    }
+
+    /// Whether a promise goes on when its hook ends by itself, in the `full` profile.
+    pub fn can_stray(&self, ticket: Ticket) -> bool {
+        self.pending
+            .get(&ticket)
+            .is_some_and(|pending| matches!(pending.awaited, Awaited::Method { .. }))
+    }
+
+    /// Forgets the promises of the calls that `is_chosen` picks, and gives the acts that say so.
+    pub fn abandon(&mut self, is_chosen: impl Fn(Id) -> bool) -> Vec<Act> {
+        let abandoned = self.pending.extract_if(|_, pending| is_chosen(pending.call));
+        let withdraw = |(ticket, pending): (Ticket, Pending)| {
+            self.weight -= pending.weight;
+            Act::Withdraw(pending.call, ticket)
+        };
+        abandoned.map(withdraw).collect()
+    }
+
     fn take(&mut self, ticket: Ticket) -> Option<Pending> {
         self.pending.remove(&ticket).inspect(|pending| self.weight -= pending.weight)
     }
 
     /// The chain refuses those past its own limit, and says so once. This only bounds the queue.
-    fn admit_notification(&mut self, weight: usize, limits: &Limits) -> bool {
+    pub fn admit_notification(&mut self, weight: usize, limits: &Limits) -> bool {
         self.notifications_in_slice += 1;
         self.notified_weight_in_slice += weight;
         self.notifications_in_slice <= limits.chains
@@ -59,64 +93,28 @@ impl Promises {
 }
 
 impl State {
-    pub(super) fn call_next(&self, run: &Rc<Run>, input: &Js) -> Result<Js> {
-        let earlier =
-            self.runs.borrow().live.get(&run.call).and_then(|(_, live)| live.only_next.clone());
-        if let Some(promise) = earlier {
-            return Ok(promise);
-        }
-        let input = if run.is_reentry() { Ok(Value::Undefined) } else { self.outward(input) };
-        let promise = self.promise_for(run, None, input, |ticket, input| Act::Next {
-            call: run.call,
-            ticket,
-            input,
-        })?;
-        if let (true, Some((_, live))) =
-            (run.is_reentry(), self.runs.borrow_mut().live.get_mut(&run.call))
-        {
-            live.only_next = Some(promise.clone());
-        }
-        Ok(promise)
+    pub(super) fn is_live(&self, call: Id) -> bool {
+        self.watch.stop().is_none()
+            && (call == self.standing() || self.runs.borrow().live.contains_key(&call))
     }
 
-    pub(super) fn call_api(&self, run: &Run, event: EventId, make_input: &Function) -> Result<Js> {
-        let act = |ticket, input| Act::Api { call: run.call, ticket, event, input };
-        let input = make_input.call(()).and_then(|input| self.outward(&input));
-        if self.world.profile.catalogue[event].kind != Kind::Notification {
-            return self.promise_for(run, Some(event), input, |ticket, input| {
-                act(Some(ticket), Ok(input))
-            });
-        }
-        // A notification never throws. The chain drops one that is not valid, and tells the host.
-        let input = input.map_err(|error| self.caught(error).message);
-        let weight = input.as_ref().map_or_else(String::len, Value::weight);
-        if self.promises.borrow_mut().admit_notification(weight, self.limits()) && self.is_live(run)
-        {
-            self.acts.borrow_mut().push(act(None, input));
-        }
-        Ok(self.undefined())
+    pub(super) fn rejection(&self, name: &str, why: &str) -> Result<Js> {
+        binding::settled_promise(Err(&self.error_for(&Failure::threw(format!("{name}: {why}")))?))
     }
 
-    fn is_live(&self, run: &Run) -> bool {
-        self.watch.stop().is_none() && self.runs.borrow().live.contains_key(&run.call)
-    }
-
-    fn promise_for(
+    pub(super) fn promise_for(
         &self,
-        run: &Run,
-        method: Option<EventId>,
+        call: Id,
+        awaited: Awaited,
         input: Result<Value>,
-        act: impl FnOnce(Ticket, Value) -> Act,
+        act: impl FnOnce(Ticket, Value) -> Option<Act>,
     ) -> Result<Js> {
-        let name = || {
-            method.map_or("next()".to_owned(), |event| {
-                format!("$.{}", self.world.profile.catalogue[event].name)
-            })
-        };
-        let reject = |why: &str| {
-            binding::settled_promise(Err(
-                &self.error_for(&Failure::threw(format!("{}: {why}", name())))?
-            ))
+        let reject = |why: &str| match awaited {
+            Awaited::Next => self.rejection("next()", why),
+            Awaited::Method { event, .. } => {
+                self.rejection(&format!("$.{}", self.world.profile.catalogue[event].name), why)
+            }
+            Awaited::Turn => Err(self.refuse(why)),
         };
         let input = match input {
             Ok(input) => input,
@@ -124,7 +122,7 @@ impl State {
             Err(error) => return reject(&self.caught(error).message),
         };
         let (limits, weight) = (self.limits(), input.weight());
-        if !self.is_live(run) {
+        if !self.is_live(call) {
             return reject("its hook has ended");
         }
         if self.promises.borrow().pending.len() >= limits.pending_calls
@@ -137,37 +135,116 @@ impl State {
             ));
         }
         let (promise, resolve, reject) = Promise::new(&self.ctx)?;
+        let promise = promise.into_value();
+        let maker = self
+            .paying
+            .borrow()
+            .as_ref()
+            .filter(|_| call == self.standing())
+            .map(|(payer, _)| payer.clone());
         let mut promises = self.promises.borrow_mut();
-        promises.last_ticket += 1;
+        promises.last_serial += 1;
         promises.weight += weight;
-        let ticket = Ticket(promises.last_ticket);
-        promises.pending.insert(
-            ticket,
-            Pending { call: run.call, resolve, reject, method, weight, thrown: None },
-        );
-        if let Some((_, live)) = self.runs.borrow_mut().live.get_mut(&run.call) {
+        let ticket = Ticket { plugin: self.plugin, serial: promises.last_serial };
+        let pending = Pending {
+            call,
+            promise: promise.clone(),
+            resolve,
+            reject,
+            awaited,
+            weight,
+            maker,
+            on_chunk: None,
+            thrown: None,
+        };
+        promises.pending.insert(ticket, pending);
+        if let Some((_, live)) = self.runs.borrow_mut().live.get_mut(&call) {
             live.tickets.push(ticket);
         }
-        self.acts.borrow_mut().push(act(ticket, input));
-        Ok(promise.into_value())
+        self.acts.borrow_mut().extend(act(ticket, input));
+        Ok(promise)
     }
 
-    pub(super) fn resolve(&self, ticket: Ticket, result: std::result::Result<Value, Failure>) {
-        let Some(mut pending) = self.promises.borrow_mut().take(ticket) else { return };
+    /// The number of the promise that was made last, if this is it.
+    pub(super) fn serial_of(&self, promise: &Js) -> Option<u64> {
+        let promises = self.promises.borrow();
+        let last =
+            promises.pending.get(&Ticket { plugin: self.plugin, serial: promises.last_serial })?;
+        (last.promise == *promise).then_some(promises.last_serial)
+    }
+
+    /// Asks for one chunk. Tells whether the stream is still open.
+    pub(super) fn pull(&self, ticket: Ticket, on_chunk: Function) -> bool {
+        let mut promises = self.promises.borrow_mut();
+        let Some(pending) = promises.pending.get_mut(&ticket) else { return false };
+        if pending.on_chunk.replace(on_chunk).is_none() {
+            self.acts.borrow_mut().push(Act::Pull(pending.call, ticket));
+        }
+        true
+    }
+
+    pub(super) fn hand_over(&self, ticket: Ticket, chunk: &Value) {
+        let reader = self
+            .promises
+            .borrow_mut()
+            .pending
+            .get_mut(&ticket)
+            .and_then(|pending| pending.on_chunk.take());
+        let handed = reader.map(|reader| reader.call::<_, ()>((self.crossing.loose(chunk)?,)));
+        if let Some(Err(error)) = handed {
+            self.take_exception(error);
+        }
+    }
+
+    fn take_pending(&self, ticket: Ticket) -> Option<Pending> {
+        let pending = self.promises.borrow_mut().take(ticket)?;
         if let Some((_, live)) = self.runs.borrow_mut().live.get_mut(&pending.call) {
             live.tickets.retain(|other| *other != ticket);
         }
-        let result = match (pending.method, result) {
-            (Some(event), Ok(answer)) => match answer.get("deny").as_str() {
-                Some(reason) => Err(Failure::threw(format!(
-                    "$.{} was denied: {reason}",
-                    self.world.profile.catalogue[event].name
-                ))),
-                None => Ok(answer.get("value").clone()),
-            },
+        Some(pending)
+    }
+
+    /// Gives up on a promise, which rejects with `reason` if there is one and else never settles.
+    pub(super) fn withdraw(&self, ticket: Ticket, reason: Option<Js>) {
+        let Some(pending) = self.take_pending(ticket) else { return };
+        let mut acts = self.acts.borrow_mut();
+        // A timer that is set and cleared in one slice leaves nothing, so a loop of them is bounded.
+        let is_its_own = |act: &Act| matches!(act, Act::Sleep(_, own, _) | Act::Next { ticket: own, .. } | Act::Api { ticket: Some(own), .. } | Act::Pull(_, own) if *own == ticket);
+        let is_unsent = acts.iter().any(|act| is_its_own(act) && !matches!(act, Act::Pull(..)));
+        acts.retain(|act| !is_its_own(act));
+        acts.extend((!is_unsent).then_some(Act::Withdraw(pending.call, ticket)));
+        drop(acts);
+        reason.into_iter().for_each(|reason| self.settle(&pending, Err(reason)));
+    }
+
+    pub(super) fn resolve(
+        &self,
+        ticket: Ticket,
+        result: std::result::Result<Value, Failure>,
+        trace: Value,
+    ) {
+        let Some(mut pending) = self.take_pending(ticket) else { return };
+        if let (Value::List(_), Some((run, _))) =
+            (&trace, self.runs.borrow().live.get(&pending.call))
+        {
+            run.trace.replace(trace);
+        }
+        let result = match (pending.awaited, result) {
+            (Awaited::Method { event, is_raw: false }, Ok(answer)) => {
+                match answer.get("deny").as_str() {
+                    Some(reason) => Err(Failure::threw(format!(
+                        "$.{} was denied: {reason}",
+                        self.world.profile.catalogue[event].name
+                    ))),
+                    None => Ok(answer.get("value").clone()),
+                }
+            }
             (_, result) => result,
         };
         let settled = match result {
+            Ok(answer) if self.world.is_full() => {
+                self.crossing.loose(&answer).map_err(|error| self.take_exception(error))
+            }
             Ok(answer) => self.crossing.inward(&answer).map_err(|error| self.take_exception(error)),
             Err(failure) => {
                 Err(pending.thrown.take().unwrap_or_else(|| self.error_or_exception(&failure)))
@@ -181,7 +258,7 @@ impl State {
         for ticket in tickets {
             let Some(pending) = self.promises.borrow_mut().take(ticket) else { continue };
             let error = error.get_or_insert_with(|| {
-                self.error_or_exception(&Failure::threw(format!("the call was cancelled: {why}")))
+                self.error_or_exception(&Failure::threw(format!("{CANCELLED}: {why}")))
             });
             self.settle(&pending, Err(error.clone()));
         }
@@ -197,3 +274,6 @@ impl State {
         }
     }
 }
+
+/// How the message of a call that the engine has given up on begins.
+pub const CANCELLED: &str = "the call was cancelled";

@@ -1,6 +1,7 @@
 //! `on`, its `.catch`, and matchers: copying them out, and testing their regular expressions.
 
 use modrail_bus::Value;
+use modrail_bus::catalogue::MOST_PROVIDED;
 use modrail_bus::chain::Role;
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::{self, Hook};
@@ -18,6 +19,7 @@ use super::binding::{self, Function, Js, Object, Result};
 pub struct Registrations {
     pub hooks: Vec<Hook>,
     pub is_closed: bool,
+    pub has_changed: bool,
     /// Each hook's function, and its catch.
     functions: Vec<(Function, Option<Function>)>,
     regexes: FxHashMap<Regex, Js>,
@@ -35,7 +37,7 @@ impl Registrations {
 }
 
 impl State {
-    fn refuse(&self, why: impl std::fmt::Display) -> rquickjs::Error {
+    pub(super) fn refuse(&self, why: impl std::fmt::Display) -> rquickjs::Error {
         self.ctx.throw(self.error_or_exception(&Failure::threw(why.to_string())))
     }
 
@@ -70,11 +72,12 @@ impl State {
             pattern: pattern.clone(),
             matcher,
             has_catch: false,
+            is_core: false,
             place: self.stack_of(&here).into_iter().next(),
         };
         let admitted = {
             let registrations = self.registrations.borrow();
-            if registrations.is_closed {
+            if registrations.is_closed && !self.is_starting() {
                 Err("hooks can be added only while register() runs".to_owned())
             } else if registrations.matchers_weight + weight > self.limits().heaviest_value() {
                 Err(format!(
@@ -89,19 +92,58 @@ impl State {
         admitted.map_err(|why| refuse(&why))?;
         let mut registrations = self.registrations.borrow_mut();
         registrations.matchers_weight += weight;
+        registrations.has_changed = true;
         registrations.hooks.push(hook);
         registrations.functions.push((function.clone(), None));
         Ok(registrations.hooks.len() - 1)
+    }
+
+    /// In the `full` profile a `session.start` hook may still register.
+    fn is_starting(&self) -> bool {
+        let is_start = |event| self.world.profile.catalogue[event].name == "session.start";
+        self.world.is_full() && self.runs.borrow().live.values().any(|(run, _)| is_start(run.event))
+    }
+
+    /// Makes `function` the end of an event's chain: of a method of the plugin's own noun, or of an
+    /// act on its own elements. A test may end any chain.
+    pub(super) fn add_core(&self, name: &str, function: Function) -> Result<()> {
+        let (profile, pattern) =
+            (&self.world.profile, Pattern::parse(name).map_err(|why| self.refuse(why))?);
+        let catalogue = &profile.catalogue;
+        let is_allowed = match catalogue.find(name) {
+            _ if pattern.exact().is_none() => false,
+            Some(event) if catalogue.has_noun_of(name) => {
+                self.is_test || catalogue[event].is_private
+            }
+            _ if catalogue.has_noun_of(name) => false,
+            _ => catalogue
+                .provide(name)
+                .is_some_and(|event| self.world.roster.borrow().cores(event).is_empty()),
+        };
+        if !is_allowed {
+            return Err(self.refuse(format!("$.{name} cannot be added: its name is taken, or the session has {MOST_PROVIDED} such methods")));
+        }
+        let hook = Hook { pattern, matcher: None, has_catch: false, is_core: true, place: None };
+        let admitted = hooks::admit(&self.registrations.borrow().hooks, &hook, profile);
+        admitted.map_err(|why| self.refuse(why))?;
+        let mut registrations = self.registrations.borrow_mut();
+        registrations.has_changed = true;
+        registrations.hooks.push(hook);
+        registrations.functions.push((function, None));
+        Ok(())
     }
 
     pub(super) fn add_catch(&self, index: usize, function: &Js) -> Result<()> {
         let why = {
             let registrations = &mut *self.registrations.borrow_mut();
             match (registrations.functions.get_mut(index), function.as_function()) {
-                _ if registrations.is_closed => "a catch can be added only while register() runs",
+                _ if registrations.is_closed && !self.is_starting() => {
+                    "a catch can be added only while register() runs"
+                }
                 (Some((_, catch @ None)), Some(function)) => {
                     *catch = Some(function.clone());
-                    registrations.hooks[index].has_catch = true;
+                    (registrations.hooks[index].has_catch, registrations.has_changed) =
+                        (true, true);
                     return Ok(());
                 }
                 (_, None) => ".catch() needs a function",

@@ -1,12 +1,13 @@
 //! One run of a hook or a catch: starting it, noticing its end, and what its `next` and `$` know.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use modrail_bus::catalogue::EventId;
 use modrail_bus::chain::{Act, Finish, Id, Invocation, Payer, Role, Ticket};
 use modrail_bus::failure::{Cause, Failure};
+use modrail_bus::hooks::Tier;
 use modrail_bus::{ModIndex, Value, record};
 use rquickjs::atom::PredefinedAtom;
 use rustc_hash::FxHashMap;
@@ -24,10 +25,12 @@ const MOST_POLLED: usize = 8;
 pub struct Run {
     state: Weak<State>,
     pub call: Id,
+    pub hook: usize,
     pub event: EventId,
+    pub trace: RefCell<Value>,
     origin: Option<ModIndex>,
     role: Role,
-    payer: Payer,
+    pub payer: Payer,
     settles: Option<Ticket>,
     abort_reason: Cell<Option<&'static str>>,
 }
@@ -51,7 +54,7 @@ pub struct Runs {
 
 impl Handled for Run {
     fn call(self: &Rc<Self>, ctx: &Ctx, input: Js) -> Result<Js> {
-        State::upgrade(&self.state, ctx)?.call_next(self, &input)
+        State::upgrade(&self.state, ctx)?.call_next(self, &input, Tier::Prepend)
     }
 }
 
@@ -73,7 +76,9 @@ impl State {
         let run = Rc::new(Run {
             state: Rc::downgrade(self),
             call,
+            hook,
             event,
+            trace: RefCell::new(Value::Undefined),
             origin,
             role,
             payer,
@@ -111,7 +116,8 @@ impl State {
                 return Ok(());
             }
         };
-        if self.runs.borrow().polled.len() < MOST_POLLED {
+        // A promise that is only looked at would count as unhandled in a test.
+        if self.runs.borrow().polled.len() < MOST_POLLED && self.world.bench.is_none() {
             self.runs.borrow_mut().polled.push((call, promise));
             return Ok(());
         }
@@ -164,7 +170,10 @@ impl State {
         if self.watch.stop().is_some() {
             return;
         }
-        let Some((_, live)) = self.runs.borrow_mut().live.remove(&call) else { return };
+        let Some((_, mut live)) = self.runs.borrow_mut().live.remove(&call) else { return };
+        if self.world.is_full() {
+            live.tickets.retain(|ticket| !self.promises.borrow().can_stray(*ticket));
+        }
         self.acts.borrow_mut().push(Act::Finish { call, finish });
         self.reject_all(live.tickets, "its hook has ended");
     }
@@ -199,17 +208,25 @@ impl State {
         match (name, &run.role) {
             ("event", _) => self.world.profile.catalogue[run.event].name.as_str().into(),
             ("origin", _) => match run.origin {
-                Some(plugin) => record! { "plugin": &*self.world.names[plugin], "tier": "user" },
+                Some(plugin) => self.world.member(
+                    plugin,
+                    |member| record! { "plugin": &*member.name, "tier": member.tier.name() },
+                ),
                 None => record! { "plugin": "engine", "tier": "core" },
             },
             ("budget", _) => {
                 let (budget, now) = (&run.payer.budget, self.world.clock.now());
-                let paying = self.paying.get().filter(|(layer, _)| *layer == run.payer.layer);
+                let paying = self
+                    .paying
+                    .borrow()
+                    .clone()
+                    .filter(|(payer, _)| payer.layer == run.payer.layer);
                 let unbilled =
                     paying.map_or(Duration::ZERO, |(_, start)| now.saturating_sub(start));
                 let remaining = budget.remaining(now).saturating_sub(unbilled);
                 record! { "ms": milliseconds(budget.limit()), "remainingMs": milliseconds(remaining) }
             }
+            ("trace", _) => Value::list(run.trace.borrow().items().iter().cloned()),
             ("called", Role::Catch { was_called, .. }) => (*was_called).into(),
             ("error", Role::Catch { failure, .. }) => {
                 let Failure { cause, message, .. } = &**failure;

@@ -4,10 +4,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use modrail_bus::Time;
-use modrail_bus::chain::{Act, ConversationId, Delivery, Payer};
+use modrail_bus::chain::{Act, ConversationId, Delivery, Payer, Ticket};
 
 use super::State;
 use super::binding::{self, Stop};
+use crate::link::FromWorker;
+
+/// Stands for the engine's own work around a background slice.
+const LEAST_CHARGE: Duration = Duration::from_micros(20);
 
 /// The time for a signal's listeners. No layer pays for it, and a cancellation may be waiting.
 const ABORT_SLICE: Duration = Duration::from_millis(50);
@@ -18,8 +22,11 @@ impl State {
             Delivery::Invoke(invocation) => {
                 self.paid_slice(invocation.payer.clone(), || self.invoke(invocation))
             }
-            Delivery::Resolve { ticket, result, payer } => {
-                self.paid_slice(payer, || self.resolve(ticket, result))
+            Delivery::Resolve { ticket, result, trace, payer } => {
+                self.slice_of(ticket, payer, || self.resolve(ticket, result, trace))
+            }
+            Delivery::Chunk { ticket, chunk, payer } => {
+                self.slice_of(ticket, payer, || self.hand_over(ticket, &chunk))
             }
             Delivery::Abort { call, reason } => {
                 self.watched(self.world.clock.now() + ABORT_SLICE, None, || {
@@ -31,16 +38,49 @@ impl State {
         self.acts.take()
     }
 
+    /// A timer is paid for by the layer that set it while that lasts, since its hook may wait for it.
+    fn slice_of(&self, ticket: Ticket, payer: Option<Payer>, begin: impl FnOnce()) {
+        let is_going_on = |payer: &Payer| {
+            !self.world.pulse.is_cancelled(payer.layer.conversation())
+                && self.runs.borrow().live.values().any(|(run, _)| run.payer.layer == payer.layer)
+        };
+        let maker = || self.promises.borrow().maker_of(ticket).filter(is_going_on);
+        match payer.or_else(|| maker().inspect(|payer| payer.budget.hold(self.world.clock.now()))) {
+            Some(payer) => self.paid_slice(payer, begin),
+            None => self.background_slice(begin),
+        }
+    }
+
+    /// A Mod that has used up its background time loses its timers, and the calls that no hook waits for.
+    pub(super) fn background_slice(&self, begin: impl FnOnce()) {
+        let (world, start) = (&self.world, self.world.clock.now());
+        let ((), stop) = self.watched(start + world.background_left(self.plugin), None, begin);
+        world.charge_background(
+            self.plugin,
+            world.clock.now().saturating_sub(start).max(LEAST_CHARGE),
+        );
+        if stop.is_some() || world.background_left(self.plugin).is_zero() {
+            let is_background = |call| !self.runs.borrow().live.contains_key(&call);
+            let withdrawn = self.promises.borrow_mut().abandon(is_background);
+            self.acts.borrow_mut().extend(withdrawn);
+            world.send(FromWorker::BackgroundStopped(self.plugin));
+        }
+    }
+
     fn paid_slice(&self, payer: Payer, begin: impl FnOnce()) {
         let (start, conversation) = (self.world.clock.now(), payer.layer.conversation());
         let mut stop = None;
         if !self.world.pulse.is_cancelled(conversation) {
             let allowance = payer.budget.remaining(start).min(self.limits().slice);
-            self.paying.set(Some((payer.layer, start)));
+            self.paying.replace(Some((payer.clone(), start)));
             ((), stop) = self.watched(start + allowance, Some(conversation), begin);
-            self.paying.set(None);
+            self.paying.take();
         }
         let spent = self.world.clock.now().saturating_sub(start);
+        // The Mod that caused the work pays too, but the hook is never cut short on its account.
+        if let Some(owner) = conversation.owner() {
+            self.world.charge_background(owner, spent);
+        }
         self.acts.borrow_mut().push(Act::SliceEnded {
             payer,
             spent,

@@ -33,7 +33,7 @@ pub struct Crossing {
     pub(super) keys: RefCell<FxHashMap<qjs::JSAtom, (Arc<str>, rquickjs::Atom<'static>)>>,
 }
 
-fn address_of(value: &Js) -> usize {
+pub fn address_of(value: &Js) -> usize {
     // SAFETY: it only reads the value's bits. They are used as a key for objects and strings alone.
     unsafe { qjs::JS_VALUE_GET_PTR(value.as_raw()) }.addr()
 }
@@ -55,6 +55,22 @@ impl Crossing {
             memory.weight = 0;
         }
         self.build_and_remember(value, 2)
+    }
+
+    /// Builds a copy that guest code may change.
+    pub fn loose(&self, value: &Value) -> Result<Js> {
+        let object = match value {
+            Value::List(_) => rquickjs::Array::new(self.ctx.clone())?.into_value(),
+            Value::Record(_) => super::Object::new(self.ctx.clone())?.into_value(),
+            _ => return self.inward(value),
+        };
+        for (at, item) in value.items().iter().enumerate() {
+            define(&object, &at.to_string(), &self.loose(item)?, qjs::JS_PROP_C_W_E)?;
+        }
+        for (key, field) in value.fields() {
+            define(&object, key, &self.loose(field)?, qjs::JS_PROP_C_W_E)?;
+        }
+        Ok(object)
     }
 
     /// The value that an object or string was built from, if that is still known.
@@ -113,7 +129,12 @@ impl Crossing {
             Value::Record(fields) => {
                 let object = super::Object::new(ctx.clone())?.into_value();
                 for (key, field) in fields.iter() {
-                    define(&object, key, &self.build_and_remember(field, levels)?)?;
+                    define(
+                        &object,
+                        key,
+                        &self.build_and_remember(field, levels)?,
+                        qjs::JS_PROP_ENUMERABLE,
+                    )?;
                 }
                 // SAFETY: the object is alive. Its properties are read-only, so this freezes it.
                 status(unsafe { qjs::JS_PreventExtensions(raw(&ctx), object.as_raw()) })
@@ -124,7 +145,7 @@ impl Crossing {
 }
 
 /// Unlike an assignment, this runs no setter, and makes an ordinary key of `__proto__`.
-fn define(object: &Js, key: &str, value: &Js) -> Result<()> {
+fn define(object: &Js, key: &str, value: &Js, flags: u32) -> Result<()> {
     let ctx = raw(object.ctx());
     // SAFETY: the key's bytes are copied, the property takes over the extra reference to the value,
     // and the atom is freed once.
@@ -133,7 +154,7 @@ fn define(object: &Js, key: &str, value: &Js) -> Result<()> {
         if atom == qjs::JS_ATOM_NULL {
             return Err(rquickjs::Error::Exception);
         }
-        let flags = qjs::JS_PROP_ENUMERABLE.cast_signed();
+        let flags = flags.cast_signed();
         let code = qjs::JS_DefinePropertyValue(
             ctx,
             object.as_raw(),

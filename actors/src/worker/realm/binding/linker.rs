@@ -12,7 +12,9 @@ use rquickjs::{Exception, qjs};
 use super::{Ctx, Js, Result, own, raw, status};
 
 pub struct Linker {
-    pub program: Program,
+    pub program: Rc<Program>,
+    /// Whether more realms will run this program, so that its bytecode is worth keeping.
+    keeps_bytecode: bool,
     /// Closed while guest code runs, so that an `import()` hidden in `eval` finds nothing.
     is_open: Cell<bool>,
 }
@@ -71,8 +73,8 @@ fn evaluate(module: Js) -> Result<Evaluation> {
 }
 
 impl Linker {
-    pub(super) fn new(program: Program) -> Self {
-        Self { program, is_open: Cell::new(false) }
+    pub fn new(program: Rc<Program>, keeps_bytecode: bool) -> Self {
+        Self { program, keeps_bytecode, is_open: Cell::new(false) }
     }
 
     /// # Safety
@@ -109,32 +111,43 @@ impl Linker {
         code: &str,
         bytecode: &OnceLock<Vec<u8>>,
     ) -> Result<Evaluation> {
-        if let Some(bytes) = bytecode.get() {
-            let flags = qjs::JS_READ_OBJ_BYTECODE.cast_signed();
-            // SAFETY: this process wrote the bytes, with the same QuickJS.
-            return unsafe {
-                let module = own(
-                    ctx,
-                    qjs::JS_ReadObject(raw(ctx), bytes.as_ptr(), bytes.len() as qjs::size_t, flags),
-                )?;
-                status(qjs::JS_ResolveModule(raw(ctx), module.as_raw()))?;
-                evaluate(module)
-            };
-        }
-        let module = declare(ctx, name, code)?;
-        let flags = (qjs::JS_WRITE_OBJ_BYTECODE | qjs::JS_WRITE_OBJ_STRIP_SOURCE).cast_signed();
-        let mut length = 0;
-        // SAFETY: QuickJS gives `length` bytes at the pointer, and they are copied before they are freed.
-        unsafe {
-            let bytes = qjs::JS_WriteObject(raw(ctx), &raw mut length, module.as_raw(), flags);
-            if bytes.is_null() {
-                return Err(rquickjs::Error::Exception);
-            }
-            bytecode.get_or_init(|| std::slice::from_raw_parts(bytes, length as usize).to_vec());
-            qjs::js_free(raw(ctx), bytes.cast());
-        }
+        let module = declare_once(ctx, name, code, bytecode, qjs::JS_WRITE_OBJ_STRIP_SOURCE)?;
+        // SAFETY: the value is a module of this context.
+        status(unsafe { qjs::JS_ResolveModule(raw(ctx), module.as_raw()) })?;
         evaluate(module)
     }
+}
+
+/// Like [`declare`], but through `bytecode`. A module that is read from it is not yet linked.
+fn declare_once(
+    ctx: &Ctx,
+    name: &str,
+    code: &str,
+    bytecode: &OnceLock<Vec<u8>>,
+    flags: u32,
+) -> Result<Js> {
+    if let Some(bytes) = bytecode.get() {
+        let flags = qjs::JS_READ_OBJ_BYTECODE.cast_signed();
+        // SAFETY: this process wrote the bytes, with the same QuickJS.
+        return unsafe {
+            own(
+                ctx,
+                qjs::JS_ReadObject(raw(ctx), bytes.as_ptr(), bytes.len() as qjs::size_t, flags),
+            )
+        };
+    }
+    let module = declare(ctx, name, code)?;
+    let (flags, mut length) = ((qjs::JS_WRITE_OBJ_BYTECODE | flags).cast_signed(), 0);
+    // SAFETY: QuickJS gives `length` bytes at the pointer, and they are copied before they are freed.
+    unsafe {
+        let bytes = qjs::JS_WriteObject(raw(ctx), &raw mut length, module.as_raw(), flags);
+        if bytes.is_null() {
+            return Err(rquickjs::Error::Exception);
+        }
+        bytecode.get_or_init(|| std::slice::from_raw_parts(bytes, length as usize).to_vec());
+        qjs::js_free(raw(ctx), bytes.cast());
+    }
+    Ok(module)
 }
 
 /// No file can have this name, since it has no module suffix.
@@ -189,8 +202,12 @@ unsafe extern "C" fn load(
 ) -> *mut qjs::JSModuleDef {
     // SAFETY: these are QuickJS's arguments.
     let (ctx, path, linker) = unsafe { arguments(ctx, path, linker) };
-    let code = linker.program.module(path).map(modrail_compiler::Module::code).unwrap_or_default();
+    let declared = match linker.program.module(path) {
+        Some(module) if linker.keeps_bytecode => {
+            declare_once(&ctx, path, module.code(), &module.bytecode, 0)
+        }
+        module => declare(&ctx, path, module.map_or("", modrail_compiler::Module::code)),
+    };
     // SAFETY: the value is a module, whose definition the context keeps alive after it is dropped.
-    declare(&ctx, path, code)
-        .map_or(null_mut(), |module| unsafe { qjs::JS_VALUE_GET_PTR(module.as_raw()) }.cast())
+    declared.map_or(null_mut(), |module| unsafe { qjs::JS_VALUE_GET_PTR(module.as_raw()) }.cast())
 }

@@ -15,10 +15,9 @@ mod watch;
 use std::rc::Rc;
 
 use modrail_bus::profile::Limits;
-use modrail_compiler::Program;
 use rquickjs::{Context, Runtime, qjs};
 
-pub use self::crossing::Crossing;
+pub use self::crossing::{Crossing, address_of};
 pub use self::handle::{Handle, Handled};
 pub use self::linker::Linker;
 pub use self::watch::{Stop, Watch};
@@ -35,14 +34,14 @@ pub type Result<T> = rquickjs::Result<T>;
 pub struct Vm {
     pub ctx: Ctx,
     _context: Context,
-    _runtime: Runtime,
+    runtime: Runtime,
     pub linker: Rc<Linker>,
     pub watch: Rc<Watch>,
 }
 
 impl Vm {
-    pub fn new(watch: Watch, program: Program, limits: &Limits) -> Result<Self> {
-        let (watch, linker) = (Rc::new(watch), Rc::new(Linker::new(program)));
+    pub fn new(watch: Watch, linker: Linker, limits: &Limits) -> Result<Self> {
+        let (watch, linker) = (Rc::new(watch), Rc::new(linker));
         let runtime = Runtime::new_with_alloc(watch.allocator())?;
         runtime.set_memory_limit(limits.memory);
         runtime.set_max_stack_size(limits.stack);
@@ -55,7 +54,20 @@ impl Vm {
             linker.attach(context.get_runtime_ptr());
             ctx
         };
-        Ok(Self { ctx, _context: context, _runtime: runtime, linker, watch })
+        Ok(Self { ctx, _context: context, runtime, linker, watch })
+    }
+
+    /// Tells `track` of each promise that rejects unhandled, and again if it is then handled.
+    pub fn track_rejections(&self, track: impl Fn(&Js, &Js, bool) + 'static) {
+        self.runtime.set_host_promise_rejection_tracker(Some(Box::new(
+            move |_, promise, reason, is_handled| {
+                // SAFETY: only the lifetimes change, and the values are dropped before this returns.
+                let [promise, reason] = unsafe {
+                    std::mem::transmute::<[rquickjs::Value<'_>; 2], [Js; 2]>([promise, reason])
+                };
+                track(&promise, &reason, is_handled);
+            },
+        )));
     }
 }
 
@@ -126,6 +138,19 @@ pub fn settled_promise(result: std::result::Result<&Js, &Js>) -> Result<Js> {
             value.ctx(),
             qjs::JS_NewSettledPromise(raw(value.ctx()), result.is_err(), value.as_raw()),
         )
+    }
+}
+
+/// A copy of a `Uint8Array`'s contents.
+pub fn bytes_of(array: &Js) -> Result<Vec<u8>> {
+    let mut length = 0;
+    // SAFETY: QuickJS gives `length` bytes at the pointer, and no guest code runs before they are copied.
+    unsafe {
+        let bytes = qjs::JS_GetUint8Array(raw(array.ctx()), &raw mut length, array.as_raw());
+        if bytes.is_null() {
+            return Err(rquickjs::Error::Exception);
+        }
+        Ok(std::slice::from_raw_parts(bytes, length as usize).to_vec())
     }
 }
 

@@ -15,7 +15,7 @@ use modrail_bus::{ModIndex, Time};
 use rquickjs::allocator::{Allocator, RustAllocator};
 use rquickjs::qjs;
 
-use crate::worker::realm::World;
+use crate::worker::world::World;
 
 /// Without room to build it, the interrupt would be a catchable `null`, or abort the process.
 const ROOM_TO_UNWIND: usize = 1 << 20;
@@ -79,6 +79,7 @@ impl Watch {
 
     pub fn begin(&self, deadline: Time, conversation: Option<ConversationId>) {
         self.world.pulse.begin_slice(self.plugin, conversation);
+        let deadline = self.world.deadline.get().map_or(deadline, |last| last.min(deadline));
         self.slice.set(Some(Slice { deadline, conversation }));
         self.has_polled.set(false);
         // SAFETY: slices happen only while the runtime is alive.

@@ -1,0 +1,111 @@
+//! Loading a Mod by itself, to tell what it hooks and calls.
+
+use modrail_bus::catalogue::Kind;
+use modrail_bus::failure::Place;
+use modrail_bus::hooks::Hook;
+use modrail_bus::profile::Profile;
+use modrail_compiler::{Plugin, Subject, Uses};
+use serde::Serialize;
+
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::link::{Trial, TrialNews};
+
+/// Methods that the engine's own JavaScript makes out of other events.
+const DERIVED: [&str; 4] = ["ui.resolve", "ui.ask", "model.stream", "http.stream"];
+
+/// One registration.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct HookSummary {
+    /// The event or pattern.
+    pub event: String,
+    /// Where `on` was called.
+    pub place: Option<Place>,
+}
+
+/// What a Mod that loads does.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// Its registrations, in order.
+    pub hooks: Vec<HookSummary>,
+    /// The methods of `$` that its source calls.
+    pub calls: Vec<String>,
+    /// The methods that it adds to `$`.
+    pub provides: Vec<String>,
+    /// Hooks that can never fire, and calls that can never work.
+    pub warnings: Vec<String>,
+}
+
+impl Inspection {
+    fn new(hooks: &[Hook], uses: Uses, profile: &Profile) -> Self {
+        let catalogue = &profile.catalogue;
+        let (cores, hooks): (Vec<_>, Vec<_>) = hooks.iter().partition(|hook| hook.is_core);
+        let provides: Vec<_> = cores.iter().map(|hook| hook.pattern.to_string()).collect();
+        let mut warnings = Vec::new();
+        for hook in &hooks {
+            let stem = hook.pattern.stem();
+            let why = if !catalogue.rows().any(|(_, row)| row.is_selected_by(&hook.pattern)) {
+                let is_own = provides.iter().any(|name| name.starts_with(stem));
+                (!is_own).then(|| {
+                    format!(
+                        "loads only beside a plugin that provides its noun{}",
+                        catalogue.hint(stem)
+                    )
+                })
+            } else if hook.matcher.as_ref().is_some_and(|matcher| !matcher.is_satisfiable()) {
+                Some("can never fire, since its matcher has an empty list".to_owned())
+            } else {
+                (hook.pattern.exact() == Some("ui.resolve"))
+                    .then(|| "can never fire, since $.ui.resolve raises no event".to_owned())
+            };
+            let place = hook.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+            warnings.extend(why.map(|why| format!("{place}the hook on `{}` {why}", hook.pattern)));
+        }
+        for call in &uses.calls {
+            let is_method =
+                catalogue.find(call).is_some_and(|event| catalogue[event].kind != Kind::Engine);
+            let is_derived = profile.rules.has_full_api && DERIVED.contains(&&**call);
+            if call == "wasm.compile" {
+                warnings.push(
+                    "$.wasm.compile always rejects, since modrail runs no WebAssembly".to_owned(),
+                );
+            } else if !is_method && !is_derived && !provides.contains(call) {
+                warnings.push(format!(
+                    "$.{call} is no method of the {} profile{}",
+                    profile.name,
+                    catalogue.hint(call)
+                ));
+            }
+        }
+        if uses.calls_next_to {
+            warnings.push("it uses next.to, so it does not load in the user tier".to_owned());
+        }
+        let summary = |hook: &&Hook| HookSummary {
+            event: hook.pattern.to_string(),
+            place: hook.place.clone(),
+        };
+        Self {
+            hooks: hooks.iter().map(summary).collect(),
+            calls: uses.calls.into_iter().collect(),
+            provides,
+            warnings,
+        }
+    }
+}
+
+impl Engine {
+    /// Compiles a Mod and runs its `register`, with no host beneath it. An error would stop a load.
+    pub async fn inspect(&self, plugin: &Plugin, profile: &Profile) -> Result<Inspection, Error> {
+        let trial =
+            Trial { subject: Subject::of(plugin)?, file: None, filter: String::new(), skip: 0 };
+        let (news, error) = self.try_out(profile.clone(), plugin.root(), trial).await;
+        let verdict = news.into_iter().find_map(|news| match news {
+            TrialNews::NotLoaded(error) => Some(Err(error.into())),
+            TrialNews::Inspected(hooks, uses) => Some(Ok(Inspection::new(&hooks, uses, profile))),
+            _ => None,
+        });
+        verdict.unwrap_or_else(|| Err(error.unwrap_or(Error::Closed)))
+    }
+}

@@ -1,0 +1,186 @@
+//! The ends of chains that the host serves itself.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use actix::Addr;
+use futures::future::LocalBoxFuture;
+use modrail_bus::catalogue::{EventId, Kind};
+use modrail_bus::chain::{ConversationId, Id, Request};
+use modrail_bus::failure::Failure;
+use modrail_bus::{Value, record};
+use serde_json::Value as Json;
+use tokio::sync::Notify;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::clock::{Order, Timed};
+use super::supervisor::{Forward, Reply, Supervisor};
+use super::{Limit, Shared};
+use crate::link::ToWorker;
+use crate::notice::Notice;
+
+/// An event that has passed every hook, for a [service](crate::SessionBuilder::serve) to answer.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Call {
+    /// The event as the last hook passed it on.
+    pub input: Json,
+    /// The Mod that raised it, or `None` for the host.
+    pub plugin: Option<String>,
+    /// The Mods that changed it on the way, outermost first.
+    pub rewritten_by: Vec<String>,
+    /// Where the chunks of a streaming event go.
+    pub chunks: Chunks,
+}
+
+/// The writing end of a stream.
+#[derive(Clone)]
+pub struct Chunks {
+    ask: Option<(Id, EventId)>,
+    pulled: Arc<Notify>,
+    shared: Arc<Shared>,
+    supervisor: Addr<Supervisor>,
+}
+
+impl Chunks {
+    /// Waits until the reader wants a chunk, and sends it.
+    pub async fn send(&self, chunk: &Json) -> Result<(), String> {
+        let (ask, event) = self.ask.ok_or("a void method has no chunks")?;
+        let chunk = Value::from_json(chunk).map_err(|why| why.to_string())?;
+        self.shared.profile.check_chunk(event, &chunk)?;
+        self.pulled.notified().await;
+        self.supervisor.do_send(Forward(ToWorker::Chunk(ask, chunk)));
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Chunks {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Chunks").finish_non_exhaustive()
+    }
+}
+
+type Service = dyn Fn(Call) -> LocalBoxFuture<'static, Result<Json, String>> + Send + Sync;
+
+#[derive(Clone, Default)]
+pub struct Services(HashMap<String, Arc<Service>>);
+
+impl Services {
+    pub fn insert<F>(&mut self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<Json, String>> + 'static,
+    {
+        self.0.insert(event.to_owned(), Arc::new(move |call| Box::pin(service(call))));
+    }
+}
+
+impl std::fmt::Debug for Services {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// The calls that services are working on.
+#[derive(Default)]
+pub struct Serving {
+    tasks: BTreeMap<Id, (AbortOnDropHandle<()>, Arc<Notify>)>,
+    /// The void methods whose lack of a service has been reported.
+    reported: HashSet<EventId>,
+}
+
+impl Serving {
+    pub fn pull(&self, ask: Id) {
+        self.tasks.get(&ask).iter().for_each(|(_, pulled)| pulled.notify_one());
+    }
+
+    fn has_any_of(&self, conversation: ConversationId) -> bool {
+        let first = self.tasks.range(conversation.first_id()..).next();
+        first.is_some_and(|(ask, _)| ask.conversation() == conversation)
+    }
+}
+
+impl Supervisor {
+    pub(super) fn stop_serving(&mut self, ask: Id) {
+        if self.serving.tasks.remove(&ask).is_some() {
+            self.mind_host_time(ask, Order::Resume);
+        }
+    }
+
+    /// The root limit stands still from a conversation's first served call to its last.
+    fn mind_host_time(&self, ask: Id, order: fn(Timed) -> Order) {
+        let id = ask.conversation();
+        let is_plain =
+            self.conversations.get(&id).is_some_and(|open| matches!(open.limit, Limit::Root));
+        if is_plain
+            && !self.shared.profile.rules.root_limit_counts_host_time
+            && !self.serving.has_any_of(id)
+        {
+            self.addresses.clock.do_send(order(Timed::Conversation(id)));
+        }
+    }
+
+    /// Hands a request to its service. A notification has no `ask`.
+    pub(super) fn serve(&mut self, ask: Option<Id>, request: &Request) -> Result<(), String> {
+        let (shared, supervisor) = (Arc::clone(&self.shared), self.addresses.supervisor.clone());
+        let row = &shared.profile.catalogue[request.event];
+        let plugin = request.origin.map(|plugin| self.name(plugin)).transpose()?;
+        let Some(service) = shared.services.0.get(&row.name) else {
+            let reason = "this host does not serve it".to_owned();
+            match (ask, plugin) {
+                (Some(ask), _) => supervisor
+                    .do_send(Reply(ask, Err(Failure::threw(format!("$.{}: {reason}", row.name))))),
+                (None, Some(plugin)) if self.serving.reported.insert(request.event) => {
+                    shared.notices.push(Notice::CallDropped {
+                        plugin,
+                        event: row.name.clone(),
+                        reason,
+                    });
+                }
+                _ => {}
+            }
+            return Ok(());
+        };
+        let rewritten_by = request
+            .rewritten_by
+            .iter()
+            .map(|plugin| self.name(*plugin))
+            .collect::<Result<_, _>>()?;
+        let pulled = Arc::new(Notify::new());
+        let chunks = Chunks {
+            ask: ask.map(|ask| (ask, request.event)),
+            pulled: Arc::clone(&pulled),
+            shared: Arc::clone(&shared),
+            supervisor: supervisor.clone(),
+        };
+        let work = service(Call { input: request.input.to_json(), plugin, rewritten_by, chunks });
+        let Some(ask) = ask else {
+            tokio::task::spawn_local(work);
+            return Ok(());
+        };
+        if self.serving.tasks.len() > shared.names.len() * shared.profile.limits.pending_calls * 2 {
+            return Err("more calls than its Mods can have pending".to_owned());
+        }
+        let event = request.event;
+        let task = tokio::task::spawn_local(async move {
+            let row = &shared.profile.catalogue[event];
+            let answer =
+                work.await.and_then(|json| Value::from_json(&json).map_err(|why| why.to_string()));
+            let answer = answer.map(|value| {
+                if row.kind == Kind::Call {
+                    record! { "value": if value == Value::Null && !row.may_be_null() { Value::Undefined } else { value } }
+                } else {
+                    value
+                }
+            });
+            let checked = answer
+                .and_then(|answer| shared.profile.check_answer(event, &answer).map(|()| answer));
+            supervisor.do_send(Reply(
+                ask,
+                checked.map_err(|why| Failure::threw(format!("$.{}: {why}", row.name))),
+            ));
+        });
+        self.mind_host_time(ask, Order::Pause);
+        self.serving.tasks.insert(ask, (AbortOnDropHandle::new(task), pulled));
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! `modrail validate`.
+
+use modrail::{Engine, Isolation, Plugin};
+use serde_json::json;
+
+use crate::args::ValidateArgs;
+use crate::output;
+
+/// Tells whether the Mod would load.
+pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
+    let (engine, profile) = (Engine::new(Isolation::Process)?, args.profile.profile());
+    let inspected = async { engine.inspect(&Plugin::open(&args.dir)?, &profile).await }.await;
+    if args.json {
+        let mut report = json!(inspected.clone().unwrap_or_default());
+        report["loads"] = inspected.is_ok().into();
+        report["errors"] = inspected.as_ref().err().map(ToString::to_string).into_iter().collect();
+        output::write_json(&report);
+        return Ok(inspected.is_ok());
+    }
+    let inspection = inspected?;
+    let hooks: Vec<_> = inspection.hooks.iter().map(|hook| hook.event.clone()).collect();
+    for (title, mut names) in
+        [("hooks", hooks), ("calls", inspection.calls), ("provides", inspection.provides)]
+    {
+        names.sort();
+        names.dedup();
+        if !names.is_empty() {
+            output::say(&format!("{title}: {}", names.join(", ")));
+        }
+    }
+    inspection.warnings.iter().for_each(|warning| output::say(&format!("warning: {warning}")));
+    output::say(&format!("It loads in the {} profile.", profile.name));
+    Ok(true)
+}
