@@ -38,6 +38,7 @@ pub struct SessionBuilder {
     is_interactive: bool,
     max_tool_calls: Option<u64>,
     services: Services,
+    tools: Vec<String>,
     is_traced: bool,
     has_manual_clock: bool,
 }
@@ -55,6 +56,7 @@ impl SessionBuilder {
             is_interactive: false,
             max_tool_calls: None,
             services: Services::default(),
+            tools: Vec::new(),
             is_traced: false,
             has_manual_clock: false,
         }
@@ -105,6 +107,16 @@ impl SessionBuilder {
     /// Limits the session's tool calls. Each attempt after a call's first counts as one more.
     pub fn max_tool_calls(self, limit: u64) -> Self {
         Self { max_tool_calls: Some(limit), ..self }
+    }
+
+    /// Names the host's tools, so that a matcher which names none of them gives a [`Notice::UnknownTool`].
+    pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { tools: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    #[cfg(feature = "services")]
+    pub(crate) fn services_mut(&mut self) -> &mut Services {
+        &mut self.services
     }
 
     /// Serves a method of `$`, or the end of an event, such as `session.cwd`. The service runs on
@@ -160,6 +172,7 @@ impl SessionBuilder {
             }
         };
         plan.left_out.into_iter().for_each(|error| notices.push(Notice::ModLeftOut(error)));
+        self.report_unknown_tools(&shared);
         let surface = if self.is_interactive { "terminal".into() } else { Value::Null };
         let start =
             record! { "cwd": cwd, "surface": surface, "isInteractive": self.is_interactive };
@@ -172,6 +185,35 @@ impl SessionBuilder {
         });
         let starting = session.clone();
         Ok((session, async move { starting.run_start_hooks(start).await }))
+    }
+
+    fn report_unknown_tools(&self, shared: &Shared) {
+        let roster = shared.roster.read();
+        let aliases = self.profile.tool_aliases.iter().map(|alias| &alias.name);
+        // A Mod's own tools are registered later.
+        let is_mods = |name: &str| {
+            shared.names.iter().any(|plugin| name.starts_with(&format!("mcp__{plugin}__")))
+        };
+        let is_known = |name: &str| {
+            is_mods(name) || self.tools.iter().chain(aliases.clone()).any(|tool| tool == name)
+        };
+        let hooks = [shared.events.tool_call, shared.events.tool_check]
+            .into_iter()
+            .flat_map(|event| roster.listeners(event));
+        for id in hooks.filter(|_| !self.tools.is_empty()) {
+            let hook = roster.hook(*id);
+            if hook
+                .matcher
+                .as_ref()
+                .and_then(|matcher| matcher.field("tool"))
+                .is_some_and(|named| !named.might_match_any(&is_known))
+            {
+                shared.notices.push(Notice::UnknownTool {
+                    plugin: shared.names[id.plugin].clone(),
+                    place: hook.place.clone(),
+                });
+            }
+        }
     }
 
     /// Folders are not even opened while a switch is off, so that safe mode survives a broken one.

@@ -35,6 +35,8 @@ mod link;
 mod notice;
 mod process;
 mod raise;
+#[cfg(feature = "services")]
+pub mod services;
 mod session;
 mod tool;
 mod worker;
@@ -45,8 +47,8 @@ pub use modrail_bus::commands::Command;
 pub use modrail_bus::failure::{Cause, Failure, Place};
 pub use modrail_bus::hooks::Tier;
 pub use modrail_bus::profile::{Limits, Profile, Rules, SourceLimits, ToolLane};
-pub use modrail_bus::tool::{Fate, Verdict};
-pub use modrail_compiler::{LoadError, LoadStage, Plugin, Scope, Settings, SettingsError};
+pub use modrail_bus::tool::{Fate, ToolAlias, Verdict};
+pub use modrail_compiler::{Grants, LoadError, LoadStage, Plugin, Scope, Settings, SettingsError};
 pub use tokio_util::sync::CancellationToken;
 
 pub use self::activation::{Activation, Consent, Gate};
@@ -59,7 +61,7 @@ pub use self::notice::{LogLevel, Notice, Notices};
 pub use self::process::run_worker_if_asked;
 pub use self::session::Session;
 pub use self::tool::{
-    Attempt, AttemptRecord, ToolCall, ToolOutcome, ToolOutput, ToolRequest, ToolResult,
+    Attempt, AttemptRecord, ModTool, ToolCall, ToolOutcome, ToolOutput, ToolRequest, ToolResult,
 };
 
 /// Entry points for the fuzz targets. They are no part of the API.

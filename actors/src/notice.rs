@@ -5,8 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use modrail_bus::chain::{Handling, Step};
-use modrail_bus::failure::Failure;
-use modrail_compiler::LoadError;
+use modrail_bus::failure::{Failure, Place};
+use modrail_compiler::{Grants, LoadError};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -59,6 +59,22 @@ pub enum Notice {
     Invalidated(String),
     /// This Mod used up its [background time](crate::Limits::background), and lost its timers.
     BackgroundStopped(String),
+    /// An effect was refused. This comes once for each grant.
+    Ungranted {
+        /// The Mod that lacks the grant.
+        plugin: String,
+        /// The method.
+        event: String,
+        /// The least grant that would allow it.
+        grant: Grants,
+    },
+    /// A matcher names only tools that this host does not have, so its hook can never run.
+    UnknownTool {
+        /// The Mod.
+        plugin: String,
+        /// Where `on` was called.
+        place: Option<Place>,
+    },
     /// An `optional` Mod could not load, and the session runs without it.
     ModLeftOut(LoadError),
     /// These Mods were not loaded, since a gate is shut.
@@ -99,6 +115,17 @@ impl fmt::Display for Notice {
                 f,
                 "{plugin} computed for too long outside its hooks, so its timers and background calls were stopped"
             ),
+            Self::Ungranted { plugin, event, grant } => write!(
+                f,
+                "{plugin} lacks a grant for $.{event}; to allow it, add {grant} to pluginConfigs.{plugin}.grants in your settings"
+            ),
+            Self::UnknownTool { plugin, place } => {
+                let place = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
+                write!(
+                    f,
+                    "the hook of {plugin}{place} will never run, since this host has no tool that its matcher names"
+                )
+            }
             Self::ModLeftOut(error) => write!(f, "going on without an optional Mod: {error}"),
             Self::ModsOff { gate, plugins } => {
                 write!(f, "Mods are off because {gate}, so {} did not load", plugins.join(", "))
@@ -128,6 +155,7 @@ impl Notice {
             | Self::Invalidated(text)
             | Self::Step(Step { message: text, .. }) => (0, OVERHEAD + text.len()),
             Self::CallDropped { event, reason, .. } => (0, OVERHEAD + event.len() + reason.len()),
+            Self::Ungranted { grant, .. } => (0, OVERHEAD + grant.to_string().len()),
             Self::HookFailed { event, failure, .. } => {
                 let stack = failure.stack.iter().map(|place| size_of_val(place) + place.file.len());
                 (1, OVERHEAD + event.len() + failure.message.len() + stack.sum::<usize>())
@@ -142,6 +170,9 @@ struct Queue {
     notices: VecDeque<Notice>,
     used: [usize; 2],
     lost: u64,
+    /// Hashes of the notices that come only once.
+    #[cfg(feature = "services")]
+    told: std::collections::HashSet<u64>,
     is_closed: bool,
 }
 
@@ -187,6 +218,17 @@ impl Notices {
         }
         drop(queue);
         self.0.1.notify_waiters();
+    }
+
+    /// Past some thousands of different ones, more would only be a flood.
+    #[cfg(feature = "services")]
+    pub(crate) fn push_once(&self, notice: Notice) {
+        let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, notice.to_string());
+        let mut queue = self.0.0.lock();
+        if queue.told.len() < 4096 && queue.told.insert(hash) {
+            drop(queue);
+            self.push(notice);
+        }
     }
 
     pub(crate) fn close(&self) {

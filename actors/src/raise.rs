@@ -37,6 +37,7 @@ impl Session {
     }
 
     /// Raises an event, and gives the Mods' answer. `unhooked` is what the end of the chain answers.
+    /// If it is `null`, a hook's `next` reaches the event's service instead.
     ///
     /// A tree that answers `ui.render` has been checked against the event's `surface`. To act on
     /// one of its elements, raise `ui.press`, `ui.input` or `ui.select`.
@@ -46,14 +47,18 @@ impl Session {
             return Err(shared.bad_input(event, "use Session::raise_stream for it".to_owned()));
         }
         let (input, preset) = (self.convert(event, input)?, self.convert(event, unhooked)?);
-        if !shared.roster.read().can_hear(event, &input) {
+        if !shared.can_hear(event, &input) {
             return shared.ended().cloned().map_or_else(|| Ok(unhooked.clone()), Err);
         }
         let is_wrong =
             |why| shared.bad_input(event, format!("its unhooked answer is wrong: {why}"));
-        shared.profile.check_answer(event, &preset).map_err(is_wrong)?;
+        let preset = Some(preset).filter(|_| !unhooked.is_null());
+        preset
+            .iter()
+            .try_for_each(|preset| shared.profile.check_answer(event, preset))
+            .map_err(is_wrong)?;
         let surface = input.get("surface").clone();
-        let root = Root { event, input, preset: Some(preset) };
+        let root = Root { event, input, preset };
         let answer = self.dispatch(root, Limit::Root, None).await?;
         if name == "ui.render" {
             tree::check(&answer.value, surface.as_str().unwrap_or("terminal")).map_err(|why| {

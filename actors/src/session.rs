@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::control::{Answer, Control, Flush, Limit, Shared, supervisor};
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::link::ToWorker;
 use crate::notice::{Notice, Notices};
 use crate::tool::Lanes;
 
@@ -28,7 +29,6 @@ pub(crate) struct SessionParts {
 pub(crate) struct Inner {
     pub parts: SessionParts,
     pub lanes: Lanes,
-    id: String,
 }
 
 /// A set of loaded Mods, with their module state.
@@ -50,11 +50,7 @@ impl Drop for CancelOnDrop<'_> {
 
 impl Session {
     pub(crate) fn new(parts: SessionParts) -> Self {
-        Self(Arc::new(Inner {
-            parts,
-            lanes: Lanes::default(),
-            id: uuid::Uuid::new_v4().to_string(),
-        }))
+        Self(Arc::new(Inner { parts, lanes: Lanes::default() }))
     }
 
     pub(crate) fn shared(&self) -> &Shared {
@@ -67,7 +63,7 @@ impl Session {
 
     /// What hooks see as `sessionId`.
     pub fn id(&self) -> &str {
-        &self.0.id
+        &self.shared().id
     }
 
     /// The queue of logs, failed hooks and the like.
@@ -160,6 +156,11 @@ impl Session {
             }
         };
         result.unwrap_or_else(|_| Err(self.shared().end_error()))
+    }
+
+    /// Starts or stops the transcript of later dispatches. See [`SessionBuilder::trace`](crate::SessionBuilder::trace).
+    pub fn set_traced(&self, is_traced: bool) {
+        self.control().supervisor.do_send(supervisor::Forward(ToWorker::Trace(is_traced)));
     }
 
     /// Waits until the Mods and the engine have nothing left to do but wait.

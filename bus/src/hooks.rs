@@ -7,6 +7,7 @@ use crate::failure::Place;
 use crate::matcher::Matcher;
 use crate::pattern::{Pattern, PatternError};
 use crate::profile::Profile;
+use crate::tool::ToolAlias;
 use crate::{ModIndex, Value};
 
 /// A part of the chain, outermost first.
@@ -111,6 +112,8 @@ pub struct Member {
     pub tier: Tier,
     /// Whether its source may read `next.trace`.
     pub reads_trace: bool,
+    /// The aliases that its source uses, and not the host's names for the same tools.
+    pub aliases: Vec<String>,
     /// Its registrations, in order.
     pub hooks: Vec<Hook>,
 }
@@ -148,6 +151,32 @@ impl Roster {
         }
         let keeps_trace = members.iter().any(|member| member.reads_trace);
         Self { members, listeners, cores, keeps_trace }
+    }
+
+    /// The alias under which a hook sees an event: as its matcher names the tool, or else its Mod.
+    pub fn alias_for<'a>(
+        &self,
+        id: HookId,
+        event: &Value,
+        profile: &'a Profile,
+    ) -> Option<&'a ToolAlias> {
+        let (key, tool) = ToolAlias::tool_of(event).filter(|_| !profile.tool_aliases.is_empty())?;
+        let alias = profile.alias_of(tool)?;
+        let named = self.hook(id).matcher.as_ref().and_then(|matcher| matcher.field(key));
+        let is_used =
+            match named.map(|named| [tool, &alias.name].map(|name| named.might_match_text(name))) {
+                Some([is_native, is_alias]) if is_native != is_alias => is_alias,
+                _ => self.members[id.plugin].aliases.contains(&alias.name),
+            };
+        is_used.then_some(alias)
+    }
+
+    /// Whether a hook's matcher accepts an event as that hook sees it. See [`Hook::decide`].
+    pub fn decide(&self, id: HookId, event: &Value, profile: &Profile) -> Option<bool> {
+        match self.alias_for(id, event, profile) {
+            Some(alias) => self.hook(id).decide(&alias.show(event)),
+            None => self.hook(id).decide(event),
+        }
     }
 
     /// The registrations that may be the end of an event's chain.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Value;
 use crate::catalogue::{Catalogue, End, EventId, Kind};
+use crate::tool::ToolAlias;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -22,6 +23,8 @@ pub struct Profile {
     pub limits: Limits,
     /// The rules on which profiles differ.
     pub rules: Rules,
+    /// Second names for the host's tools.
+    pub tool_aliases: Vec<ToolAlias>,
 }
 
 impl Profile {
@@ -30,6 +33,7 @@ impl Profile {
         Self {
             name: "core".to_owned(),
             catalogue: Catalogue::core(),
+            tool_aliases: Vec::new(),
             limits: Limits::default(),
             rules: Rules {
                 tool_lane: ToolLane::AllCalls,
@@ -46,6 +50,7 @@ impl Profile {
         Self {
             name: "full".to_owned(),
             catalogue: Catalogue::full(),
+            tool_aliases: Vec::new(),
             limits: Limits {
                 commands: 512,
                 payload: 4 * MIB,
@@ -60,6 +65,11 @@ impl Profile {
                 has_full_api: true,
             },
         }
+    }
+
+    /// The alias of one of the host's tools.
+    pub fn alias_of(&self, tool: &str) -> Option<&ToolAlias> {
+        self.tool_aliases.iter().find(|alias| alias.native == tool)
     }
 
     /// Checks an event against its row and the limits.

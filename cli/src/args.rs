@@ -24,6 +24,14 @@ pub enum Subcommand {
     Validate(ValidateArgs),
     /// Write a new TypeScript Mod, with a test
     Init { dir: PathBuf },
+    /// Raise one event, and print the Mods' answer
+    Fire {
+        event: String,
+        #[arg(default_value = "{}")]
+        json: String,
+        #[command(flatten)]
+        session: SessionArgs,
+    },
     /// Manage installed plugins
     #[command(subcommand)]
     Extensions(ExtensionAction),
@@ -105,7 +113,7 @@ pub struct SessionArgs {
     #[arg(long, value_enum, default_value = "text")]
     pub output_format: OutputFormat,
     /// The events and limits that Mods get
-    #[arg(long, value_enum, default_value = "core")]
+    #[arg(long, value_enum, default_value = "full")]
     pub profile: ProfileName,
     /// Where Mods run
     #[arg(long, value_enum, default_value = "process")]
@@ -116,6 +124,18 @@ pub struct SessionArgs {
     /// Stop after this many tool calls, counting a Mod's retries
     #[arg(long, value_name = "N")]
     pub max_tool_calls: Option<u64>,
+    /// Grant the Mods of --plugin-dir everything, and load no installed ones
+    #[arg(long)]
+    pub allow_all: bool,
+    /// Add a line of JSON to this file for each effect and refusal
+    #[arg(long, value_name = "FILE")]
+    pub audit: Option<PathBuf>,
+    /// Load the Mods afresh before a turn if their sources have changed
+    #[arg(long)]
+    pub watch: bool,
+    /// Show what each Mod does with each event
+    #[arg(long)]
+    pub trace: bool,
     /// Load no Mods, and ignore the workspace's settings
     #[arg(long)]
     pub safe_mode: bool,

@@ -1,127 +1,99 @@
 //! The example host: a session of Mods, its built-in commands, and the agent.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, bail};
-use modrail::{Activation, CancellationToken, Consent, Engine, Notices, Plugin, Session, Settings};
-use serde_json::Value as Json;
+use anyhow::{Context, bail, ensure};
+use modrail::{Activation, CancellationToken, Engine, Error};
+use serde_json::{Value as Json, json};
 
-use crate::agent::{Agent, Approver, Turn};
+use crate::agent::{Agent, Approver};
 use crate::args::SessionArgs;
-use crate::home::{self, Home, State, extensions};
-use crate::output::Printer;
+use crate::consent;
+use crate::home::{self, Home, State};
+use crate::live::{self, Attended, Common};
+use crate::output::{self, Printer};
+use crate::recipe::Recipe;
+use crate::watch::SourceWatch;
 
 /// Each has its name, what follows the name, and what it does.
-const BUILT_INS: [(&str, &str, &str); 4] = [
+pub const BUILT_INS: [(&str, &str, &str); 9] = [
     ("help", "", "List the commands"),
     ("clear", "", "Forget the conversation, and load the Mods afresh"),
     ("tool", "NAME JSON", "Make a tool call without a model"),
+    ("fire", "EVENT JSON", "Raise an event"),
+    ("press", "KEY", "Press a Mod's button"),
+    ("type", "KEY TEXT", "Fill in a Mod's input"),
+    ("select", "KEY VALUE", "Choose in a Mod's list"),
+    ("trace", "", "Start or stop showing what each Mod does"),
     ("quit", "", "Leave"),
 ];
 
-/// What a session is made from.
-struct Recipe {
-    args: SessionArgs,
-    home: Home,
-    workspace: PathBuf,
-    settings: Settings,
-    activation: Activation,
-    engine: Engine,
-    is_interactive: bool,
-}
+/// Mods that keep submitting prompts are stopped after this many in a row.
+const MOST_PROMPTS_OF_MODS: usize = 8;
 
 pub struct Host {
     recipe: Recipe,
-    session: Session,
-    agent: Agent,
-    /// Those of earlier sessions, since `--max-tool-calls` is for the whole run.
+    common: Rc<Common>,
+    live: Attended,
+    watch: Option<SourceWatch>,
     earlier_tool_calls: u64,
     pub printer: Rc<Printer>,
     pub wants_to_quit: bool,
     pub has_passed_call_limit: bool,
 }
 
-/// Runs `work`, printing notices as they come. All that are due come before its result.
-async fn with_notices<T>(notices: &Notices, printer: &Printer, work: impl Future<Output = T>) -> T {
-    let mut work = std::pin::pin!(work);
-    let result = loop {
-        tokio::select! {
-            biased;
-            result = &mut work => break result,
-            Some(notice) = notices.next() => printer.notice(&notice),
-        }
-    };
-    std::iter::from_fn(|| notices.try_next()).for_each(|notice| printer.notice(&notice));
-    result
-}
-
-impl Recipe {
-    async fn start(&self, earlier_tool_calls: u64, printer: &Printer) -> anyhow::Result<Session> {
-        let mut builder = (self.engine.session())
-            .profile(self.args.profile.profile())
-            .settings(self.settings.clone())
-            .activation(self.activation)
-            .built_in_commands(BUILT_INS.map(|(name, ..)| name))
-            .cwd(&self.workspace)
-            .interactive(self.is_interactive);
-        if let Some(limit) = self.args.max_tool_calls {
-            builder = builder.max_tool_calls(limit.saturating_sub(earlier_tool_calls));
-        }
-        let may_load = |consent| self.activation.decide(&self.settings, consent).is_ok();
-        let mut named = Vec::new();
-        for folder in &self.args.plugin_dir {
-            builder = if may_load(Consent::Named) {
-                let plugin = Plugin::open(folder)?;
-                named.push(plugin.name().to_owned());
-                builder.plugin(plugin, Consent::Named)
-            } else {
-                builder.plugin_dir(folder)
-            };
-        }
-        for plugin in extensions::enabled(&self.home, &State::read(&self.home)?) {
-            builder = match plugin {
-                // An author's working copy stands in for the installed one.
-                Ok(plugin) if named.iter().any(|name| name == plugin.name()) => builder,
-                Err(_) if !may_load(Consent::Installed) => builder,
-                plugin => builder.plugin(plugin?, Consent::Installed),
-            };
-        }
-        let (session, started) = builder.launch().await?;
-        with_notices(&session.notices(), printer, started).await?;
-        Ok(session)
-    }
-}
-
 impl Host {
     pub async fn start(
         home: Home,
         args: SessionArgs,
-        is_interactive: bool,
+        approver: Rc<dyn Approver>,
     ) -> anyhow::Result<Self> {
-        let workspace = home::workspace()?;
-        let is_trusted = State::read(&home)?.trusting(&workspace).is_some();
+        let (workspace, state, is_interactive) =
+            (home::workspace()?, State::read(&home)?, approver.is_present());
+        let is_trusted = state.trusting(&workspace).is_some();
         let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;
+        let mut authority = consent::authority(&args, &home, &state, &workspace, &settings)?;
+        if is_interactive {
+            authority = consent::asking(authority, home.clone(), Rc::clone(&approver));
+        }
         let printer = Rc::new(Printer::new(args.output_format, args.debug, home.clone()));
-        let agent = Agent::new(&settings, args.approval_mode, &workspace, &home)?;
+        let agent =
+            Agent::new(&settings, args.approval_mode, &workspace, &home, authority.clone())?;
+        let common =
+            Rc::new(Common { agent, printer: Rc::clone(&printer), approver, is_interactive });
         let activation = Activation {
             is_trusted,
             is_safe_mode: args.safe_mode,
             is_bare: args.bare,
             ..Activation::default()
         };
+        let watch = args.watch.then(|| SourceWatch::new(&args.plugin_dir)).transpose()?;
         let engine = Engine::new(args.isolation.isolation())?;
-        let recipe = Recipe { args, home, workspace, settings, activation, engine, is_interactive };
-        let session = recipe.start(0, &printer).await?;
-        Ok(Self {
+        let recipe = Recipe {
+            args,
+            home,
+            workspace,
+            settings,
+            activation,
+            authority,
+            engine,
+            is_interactive,
+        };
+        let live = Attended::start(recipe.builder(0)?, &common).await?;
+        let host = Self {
             recipe,
-            session,
-            agent,
+            common,
+            live,
+            watch,
             earlier_tool_calls: 0,
             printer,
             wants_to_quit: false,
             has_passed_call_limit: false,
-        })
+        };
+        let cancel = CancellationToken::new();
+        host.common.agent.begin_session(&host.live.turn(&cancel), "startup").await?;
+        host.draw(&cancel).await;
+        Ok(host)
     }
 
     /// What can follow a slash.
@@ -133,7 +105,8 @@ impl Host {
         let built_in = BUILT_INS
             .into_iter()
             .map(|(name, hint, about)| (name.to_owned(), hint.to_owned(), about.to_owned()));
-        let enabled = self.session.commands().into_iter().filter(|command| !command.is_disabled);
+        let enabled =
+            self.live.session.commands().into_iter().filter(|command| !command.is_disabled);
         built_in.chain(enabled.map(|c| {
             (
                 c.name,
@@ -154,28 +127,39 @@ impl Host {
         lines.collect::<Vec<_>>().join("\n")
     }
 
-    /// If a new session cannot start, the old one stays ended, so that nothing runs unguarded.
+    async fn end_session(&self) {
+        self.live.session.shutdown().await;
+        self.live.catch_up();
+    }
+
+    /// The present session is left as it is unless a new one starts.
     async fn replace_session(&mut self, cancel: &CancellationToken) -> anyhow::Result<()> {
-        with_notices(&self.session.notices(), &self.printer, self.session.shutdown()).await;
-        let made = self.earlier_tool_calls + self.session.tool_calls();
-        let started = cancel.run_until_cancelled(self.recipe.start(made, &self.printer)).await;
-        self.session =
-            started.ok_or(modrail::Error::Cancelled)?.context("a new session cannot start")?;
-        self.earlier_tool_calls = made;
+        let made = self.earlier_tool_calls + self.live.session.tool_calls();
+        let started = cancel
+            .run_until_cancelled(async {
+                Attended::start(self.recipe.builder(made)?, &self.common).await
+            })
+            .await;
+        let live = started.ok_or(Error::Cancelled)?.context("a new session cannot start")?;
+        self.end_session().await;
+        (self.live, self.earlier_tool_calls) = (live, made);
         Ok(())
     }
 
+    async fn draw(&self, cancel: &CancellationToken) {
+        let drawn = cancel.run_until_cancelled(self.live.screen.draw(&self.live.session)).await;
+        self.live.catch_up();
+        drawn.iter().flatten().for_each(|(title, text)| self.printer.shown("drawing", title, text));
+    }
+
     /// Handles one line, and prints its result. Tells whether it succeeded.
-    pub async fn turn(
-        &mut self,
-        line: &str,
-        approver: &dyn Approver,
-        cancel: &CancellationToken,
-    ) -> bool {
-        let result = self.answer(line.trim(), approver, cancel).await;
+    pub async fn turn(&mut self, line: &str, cancel: &CancellationToken) -> bool {
+        let result = self.answer(line.trim(), cancel).await;
+        let result = self.follow_up(result, cancel).await;
+        self.draw(cancel).await;
         match result.as_ref().map_err(anyhow::Error::downcast_ref) {
-            Err(Some(limit @ modrail::Error::ToolCallLimit(_))) => {
-                crate::output::warn(&format!("{limit}; raise --max-tool-calls to allow more"));
+            Err(Some(limit @ Error::ToolCallLimit(_))) => {
+                output::warn(&format!("{limit}; raise --max-tool-calls to allow more"));
                 (self.wants_to_quit, self.has_passed_call_limit) = (true, true);
             }
             _ => self.printer.result(&result),
@@ -183,68 +167,139 @@ impl Host {
         result.is_ok()
     }
 
-    async fn answer(
-        &mut self,
-        line: &str,
-        approver: &dyn Approver,
+    /// Runs the prompts that Mods have submitted, as part of the turn that has just been taken.
+    async fn follow_up(
+        &self,
+        mut result: anyhow::Result<String>,
         cancel: &CancellationToken,
     ) -> anyhow::Result<String> {
+        for count in 0.. {
+            let Some(submitted) = self.common.agent.next_queued() else { break };
+            if result.is_err() || count >= MOST_PROMPTS_OF_MODS {
+                let why = if result.is_err() {
+                    "the turn has failed"
+                } else {
+                    "Mods have submitted too many in a row"
+                };
+                self.printer
+                    .warning(&format!("a Mod's prompt was dropped, since {why}"), Json::Null);
+                continue;
+            }
+            self.printer.between_replies(result.as_deref().unwrap_or_default());
+            result = self.common.agent.run_turn(&self.live.turn(cancel), &submitted).await;
+        }
+        result
+    }
+
+    /// Makes sure that there is a session, with the Mods as they are now if they are watched.
+    async fn refresh(&mut self, cancel: &CancellationToken) -> anyhow::Result<()> {
+        if let Some(error) = self.live.session.ended() {
+            self.printer.warning(
+                &format!("starting a new session, with the Mods' state reset, because {error}"),
+                Json::Null,
+            );
+            return self.replace_session(cancel).await;
+        }
+        if self.watch.as_mut().is_some_and(SourceWatch::take_change) {
+            let message = match self.replace_session(cancel).await {
+                Ok(()) => "the Mods have been loaded afresh".to_owned(),
+                Err(error) => format!("the Mods stay as they were, since {error:#}"),
+            };
+            self.printer.warning(&message, Json::Null);
+        }
+        Ok(())
+    }
+
+    async fn answer(&mut self, line: &str, cancel: &CancellationToken) -> anyhow::Result<String> {
         let typed = line
             .strip_prefix('/')
             .map(|typed| typed.split_once(char::is_whitespace).unwrap_or((typed, "")));
-
         match typed {
             Some((name, _))
                 if BUILT_INS.iter().any(|(own, ..)| *own == name)
                     && self.recipe.settings.disables_command(name) =>
             {
-                bail!(modrail::Error::DisabledCommand(name.to_owned()));
+                bail!(Error::DisabledCommand(name.to_owned()));
             }
             Some(("quit", _)) => {
                 self.wants_to_quit = true;
                 return Ok(String::new());
             }
             Some(("clear", _)) => {
-                self.agent.forget();
-                return self.replace_session(cancel).await.map(|()| String::new());
+                self.common.agent.forget();
+                self.end_session().await;
+                self.replace_session(cancel).await?;
+                return self
+                    .common
+                    .agent
+                    .begin_session(&self.live.turn(cancel), "clear")
+                    .await
+                    .map(|()| String::new());
             }
-            _ => {}
+            Some(("trace", _)) => {
+                self.recipe.args.trace ^= true;
+                self.live.session.set_traced(self.recipe.args.trace);
+                return Ok(format!(
+                    "Tracing is {}.",
+                    if self.recipe.args.trace { "on" } else { "off" }
+                ));
+            }
+            _ => self.refresh(cancel).await?,
         }
-        if let Some(error) = self.session.ended() {
-            self.printer.warning(
-                &format!("starting a new session, with the Mods' state reset, because {error}"),
-                Json::Null,
-            );
-            self.replace_session(cancel).await?;
-        }
-        if matches!(typed, Some(("help", _))) {
-            return Ok(self.help());
-        }
-        let turn = Turn { session: &self.session, printer: &self.printer, approver, cancel };
-        let work = async {
-            match typed {
-                Some(("tool", call)) => self.agent.call_by_hand(&turn, call).await,
-                Some((name, args)) => {
-                    match turn.session.command(name, args).cancel_on(cancel.clone()).await {
-                        Err(unknown @ modrail::Error::UnknownCommand(_))
-                            if !self.agent.has_endpoint() =>
-                        {
-                            bail!("{unknown}; /help lists them")
-                        }
-                        Err(modrail::Error::UnknownCommand(_)) => {
-                            self.agent.prompt(&turn, line).await
-                        }
-                        ran => Ok(ran?.text),
+        let (turn, agent) = (self.live.turn(cancel), &self.common.agent);
+        match typed {
+            Some(("help", _)) => Ok(self.help()),
+            Some(("tool", call)) => agent.call_by_hand(&turn, call).await,
+            Some(("fire", event)) => {
+                cancel.run_until_cancelled(self.fire(event)).await.context(Error::Cancelled)?
+            }
+            Some((act @ ("press" | "type" | "select"), typed)) => {
+                let acted = cancel
+                    .run_until_cancelled(self.live.screen.act(turn.session, act, typed))
+                    .await;
+                acted.context(Error::Cancelled)?.map(|()| String::new())
+            }
+            Some((name, args)) => {
+                match turn.session.command(name, args).cancel_on(cancel.clone()).await {
+                    Err(unknown @ Error::UnknownCommand(_)) if !agent.has_endpoint() => {
+                        bail!("{unknown}; /help lists them")
                     }
+                    Err(Error::UnknownCommand(_)) => agent.prompt(&turn, line).await,
+                    ran => Ok(ran?.text),
                 }
-                None => self.agent.prompt(&turn, line).await,
             }
-        };
-        with_notices(&turn.session.notices(), turn.printer, work).await
+            None => agent.prompt(&turn, line).await,
+        }
+    }
+
+    /// Unless this host serves the event, the end of the chain gives it back, or else `{}`, if either is an answer.
+    async fn fire(&self, typed: &str) -> anyhow::Result<String> {
+        let (event, input) =
+            typed.trim().split_once(char::is_whitespace).unwrap_or((typed.trim(), "{}"));
+        let input: Json = serde_json::from_str(input).context("the event is not valid JSON")?;
+        let catalogue = self.recipe.args.profile.profile().catalogue;
+        ensure!(event != "tool.call", "use /tool NAME JSON for a tool call");
+        ensure!(
+            self.live.session.is_hooked(event),
+            "no Mod hooks {event}{}",
+            catalogue.hint(event)
+        );
+        let mut answer = Err(Error::Cancelled);
+        for unhooked in [&input, &json!({}), &Json::Null].into_iter().skip(if live::serves(event) {
+            2
+        } else {
+            0
+        }) {
+            answer = self.live.session.raise(event, &input, unhooked).await;
+            if !matches!(answer, Err(Error::BadInput { .. })) {
+                break;
+            }
+        }
+        Ok(answer?.to_string())
     }
 
     pub async fn shutdown(self) {
-        with_notices(&self.session.notices(), &self.printer, self.session.shutdown()).await;
+        self.end_session().await;
         self.printer.finish();
     }
 }

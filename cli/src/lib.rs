@@ -3,11 +3,16 @@
 mod agent;
 mod args;
 mod author;
+mod consent;
 mod frontend;
 mod home;
 mod host;
+mod live;
 mod output;
+mod recipe;
 mod save;
+mod screen;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -27,7 +32,7 @@ pub fn main() -> ExitCode {
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = runtime.block_on(work);
+    let result = tokio::task::LocalSet::new().block_on(&runtime, work);
     // A cancelled file tool may still be blocked, and must not hold up the exit.
     runtime.shutdown_background();
     result
@@ -38,6 +43,10 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subcommand {
         Some(Subcommand::Test(args)) => return block_on(author::test(&args)).map(status),
         Some(Subcommand::Validate(args)) => return block_on(author::validate(&args)).map(status),
+        Some(Subcommand::Fire { event, json, mut session }) => {
+            session.prompt = Some(format!("/fire {event} {json}"));
+            return block_on(frontend::run(Home::locate()?, session));
+        }
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
         Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,

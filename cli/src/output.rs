@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::io::{Write, stderr, stdout};
 
-use modrail::{Gate, Handling, LogLevel, Notice};
+use modrail::{Gate, Handling, LogLevel, Notice, Step};
 use serde_json::{Value as Json, json};
 
 use crate::args::OutputFormat;
 use crate::home::Home;
+
+const LONGEST_TRACED: usize = 200;
 
 /// Spells out the characters that move a cursor, start an escape sequence or reorder a line.
 pub fn inert(text: &str) -> String {
@@ -39,6 +41,25 @@ pub fn warn(message: &str) {
 
 pub fn write_json(line: &Json) {
     let _ = stdout().write_all(format!("{line}\n").as_bytes());
+}
+
+/// One line of the tree that `--trace` shows.
+fn trace_line(step: &Step) -> String {
+    let short = |text: &str| match text.char_indices().nth(LONGEST_TRACED) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    };
+    let (Step { from, to, message, .. }, event) =
+        (step, step.message.split(' ').next().unwrap_or_default());
+    let line = match (step.took, step.changes.as_deref()) {
+        (Some(took), _) => {
+            format!("{from} answers {} [{:.2}ms]", short(message), took.as_secs_f64() * 1e3)
+        }
+        (_, Some("{}")) => format!("{from} passes {event} to {to}"),
+        (_, Some(changes)) => format!("{from} passes {event} to {to}, with {}", short(changes)),
+        _ => format!("{from} -> {to}: {}", short(message)),
+    };
+    format!("{}{line}", "| ".repeat(step.depth.min(100)))
 }
 
 /// How to open a gate.
@@ -79,7 +100,7 @@ impl Printer {
     }
 
     /// Ends a line of the model's reply. Tells whether there was one.
-    fn end_stream(&self) -> bool {
+    pub fn end_stream(&self) -> bool {
         let was_streaming = self.is_streaming.take();
         if was_streaming {
             say("");
@@ -98,6 +119,7 @@ impl Printer {
     pub fn notice(&self, notice: &Notice) {
         match notice {
             Notice::Invalidated(_) => {}
+            Notice::Step(step) => aside(&trace_line(step)),
             Notice::Log { level: LogLevel::Debug, .. } if !self.is_debug => {}
             // A catch on a tool event may have let through what its guard would have stopped.
             Notice::HookFailed { handling: Handling::Caught, event, .. }
@@ -153,10 +175,24 @@ impl Printer {
         }
     }
 
-    /// Makes room for a question to the user.
-    pub fn question(&self, text: &str) {
-        self.end_stream();
-        aside(text);
+    /// A status line, a toast or a drawing. A status without text only takes the last one away.
+    pub fn shown(&self, kind: &str, source: &str, text: &str) {
+        self.event(&json!({ "type": "system", "subtype": format!("ui_{kind}"), "data": { "source": source, "text": text } }));
+        if self.format == OutputFormat::Text && !text.is_empty() {
+            self.end_stream();
+            aside(&if kind == "drawing" {
+                format!("--- {source}\n{text}")
+            } else {
+                format!("[{source}] ({kind}) {text}")
+            });
+        }
+    }
+
+    /// Ends one reply of a turn that goes on with a Mod's prompt.
+    pub fn between_replies(&self, text: &str) {
+        if self.format == OutputFormat::Text && !self.end_stream() && !text.is_empty() {
+            say(text);
+        }
     }
 
     pub fn result(&self, result: &anyhow::Result<String>) {

@@ -6,6 +6,7 @@
 
 mod dependencies;
 mod error;
+mod grants;
 mod graph;
 mod manifest;
 mod options;
@@ -20,6 +21,7 @@ mod swc;
 mod text;
 
 pub use self::error::{LoadError, LoadStage};
+pub use self::grants::Grants;
 pub use self::graph::{Module, Program, Sources, Uses};
 pub use self::plan::{Plan, PlannedMod, plan};
 pub use self::plugin::Plugin;

@@ -6,6 +6,7 @@ use modrail_bus::{ModIndex, Value};
 
 use crate::dependencies::{self, Needs};
 use crate::error::{LoadError, LoadStage};
+use crate::grants::Grants;
 use crate::graph::Sources;
 use crate::options;
 use crate::plugin::Plugin;
@@ -22,6 +23,9 @@ pub struct PlannedMod {
     pub tier: Tier,
     /// The second argument of `register`.
     pub options: Value,
+    /// What the settings let it do. The worker has no use for them.
+    #[serde(skip)]
+    pub grants: Grants,
     /// Whether a failure of its hooks refuses the event.
     pub is_required: bool,
     /// Whether the session may start without it.
@@ -127,6 +131,7 @@ impl PlannedMod {
             version: None,
             tier,
             options,
+            grants: Grants::default(),
             is_required: false,
             is_optional: false,
             needs: Vec::new(),
@@ -186,6 +191,7 @@ fn candidate(
         options,
         version: plugin.version().map(str::to_owned),
         tier: plugin.tier,
+        grants: config.grants,
         is_required: config.required == Some(true),
         is_optional: is_optional(plugin, settings),
         needs: Vec::new(),

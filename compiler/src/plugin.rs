@@ -75,6 +75,12 @@ impl Plugin {
         Self { is_enabled: Some(Arc::new(is_enabled)), ..self }
     }
 
+    /// Lets commands run although the manifest has changed, for a host that reloads by itself.
+    #[must_use]
+    pub fn being_edited(self) -> Self {
+        Self { stamp: None, ..self }
+    }
+
     /// The name in the manifest.
     pub fn name(&self) -> &str {
         &self.manifest.name
@@ -107,7 +113,7 @@ impl Plugin {
     /// Whether it is still enabled, and still the installation that was opened.
     pub fn is_current(&self) -> bool {
         self.is_enabled.as_ref().is_none_or(|is_enabled| is_enabled())
-            && stamp(&self.root.join(self.manifest.file)) == self.stamp
+            && (self.stamp.is_none() || stamp(&self.root.join(self.manifest.file)) == self.stamp)
     }
 
     pub(crate) fn error(&self, stage: LoadStage, message: impl Into<String>) -> LoadError {

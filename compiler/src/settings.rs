@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 
+use crate::grants::Grants;
 use crate::plugin::{INLINE, Plugin};
 use crate::text;
 
@@ -63,6 +64,7 @@ pub(crate) struct PluginConfig {
     pub options: Map<String, Json>,
     pub required: Option<bool>,
     pub optional: Option<bool>,
+    pub grants: Grants,
 }
 
 #[derive(Debug, Clone)]
@@ -166,6 +168,7 @@ impl Settings {
             .flat_map(|known| aliases.clone().filter_map(|alias| known.plugin_configs.get(alias)));
         configs.fold(PluginConfig::default(), |mut merged, config| {
             merged.options.extend(config.options.clone());
+            merged.grants.add(&config.grants);
             // The two flags are one choice, so a stronger scope's `required` ends a weaker `optional`.
             if config.required == Some(true) || config.optional == Some(true) {
                 (merged.required, merged.optional) = (None, None);

@@ -55,7 +55,7 @@ fn a_pipe_gives_turns_until_quit_and_clear_resets_the_mods() {
     );
     assert_eq!(
         (lines.last(), finished.code),
-        (Some(&"/hello [name]    Greet someone (hello-mod)"), Some(0))
+        (Some(&"/hello [name]      Greet someone (hello-mod)"), Some(0))
     );
 }
 

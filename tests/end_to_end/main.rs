@@ -6,10 +6,13 @@ mod containment;
 mod docs;
 mod embedding;
 mod extensions;
+mod full_host;
+mod grants;
 mod headless;
 mod model;
 mod repl;
 mod samples;
+mod store;
 
 use modrail_tests::cli::Machine;
 

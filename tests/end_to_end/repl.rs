@@ -98,3 +98,25 @@ fn it_asks_about_the_input_as_the_mods_left_it() {
     terminal.sees("> ").types(call).sees("[y/N]").types("y\r").sees("Wrote");
     assert_eq!(machine.scratch.read("workspace/a").as_deref(), Some("rewritten"));
 }
+
+#[test]
+fn it_asks_for_a_grant_at_first_use_and_keeps_an_always() {
+    let machine = machine_with(
+        "on('command.run', async ($, e) => ({ text: await $.fs.read(e.args).catch(() => 'refused') }));",
+    );
+    machine.scratch.write("workspace/a", "first file");
+    machine.scratch.write("workspace/b", "second file");
+    let mut terminal = Terminal::open(&machine);
+    for answer in ["o\r", "a\r"] {
+        terminal
+            .sees("> ")
+            .types("/go a\r")
+            .sees(r#"mod asks for {"read":["a"]}"#)
+            .sees("[N]o")
+            .types(answer)
+            .sees("first file");
+    }
+    terminal.sees("> ").types("/go b\r").sees("[N]o").types("\r").sees("refused");
+    terminal.sees("> ").types("/go b\r").sees("refused");
+    assert_eq!(machine.run(&["--plugin-dir", "../mod", "-p", "/go a"]).out, "first file\n");
+}

@@ -28,6 +28,7 @@ fn roster(rng: &mut Rng, profile: &Profile) -> Roster {
     let member = |at| Member {
         tier: Tier::User,
         reads_trace: false,
+        aliases: Vec::new(),
         name: format!("m{at}"),
         is_required: rng.u8(..8) == 0,
         hooks: (0..rng.usize(1..4)).map(|_| hook(rng)).collect(),

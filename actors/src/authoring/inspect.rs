@@ -1,5 +1,7 @@
 //! Loading a Mod by itself, to tell what it hooks and calls.
 
+use std::collections::BTreeSet;
+
 use modrail_bus::catalogue::Kind;
 use modrail_bus::failure::Place;
 use modrail_bus::hooks::Hook;
@@ -34,8 +36,23 @@ pub struct Inspection {
     pub calls: Vec<String>,
     /// The methods that it adds to `$`.
     pub provides: Vec<String>,
+    /// The grants that its calls will ask for, such as `run` or `env HOME`.
+    pub asks: Vec<String>,
     /// Hooks that can never fire, and calls that can never work.
     pub warnings: Vec<String>,
+}
+
+/// The grants that a method needs.
+fn grants_for(call: &str) -> &'static [&'static str] {
+    match call.split_once('.').unwrap_or_default() {
+        ("fs", "copy" | "rename") => &["read", "write"],
+        ("fs", "write" | "remove") => &["write"],
+        ("fs", _) => &["read"],
+        ("process", _) => &["run"],
+        ("http", _) => &["net"],
+        ("model", _) => &["model"],
+        _ => &[],
+    }
 }
 
 impl Inspection {
@@ -82,6 +99,11 @@ impl Inspection {
         if uses.calls_next_to {
             warnings.push("it uses next.to, so it does not load in the user tier".to_owned());
         }
+        let kinds =
+            uses.calls.iter().flat_map(|call| grants_for(call)).map(|kind| (*kind).to_owned());
+        let asks: BTreeSet<_> = kinds
+            .chain(uses.env_reads.union(&uses.env_writes).map(|name| format!("env {name}")))
+            .collect();
         let summary = |hook: &&Hook| HookSummary {
             event: hook.pattern.to_string(),
             place: hook.place.clone(),
@@ -90,6 +112,7 @@ impl Inspection {
             hooks: hooks.iter().map(summary).collect(),
             calls: uses.calls.into_iter().collect(),
             provides,
+            asks: asks.into_iter().collect(),
             warnings,
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use actix::Addr;
 use futures::future::LocalBoxFuture;
-use modrail_bus::catalogue::{EventId, Kind};
+use modrail_bus::catalogue::{EventId, Kind, Row};
 use modrail_bus::chain::{ConversationId, Id, Request};
 use modrail_bus::failure::Failure;
 use modrail_bus::{Value, record};
@@ -23,6 +23,8 @@ use crate::notice::Notice;
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Call {
+    /// The name of the event.
+    pub event: String,
     /// The event as the last hook passed it on.
     pub input: Json,
     /// The Mod that raised it, or `None` for the host.
@@ -63,20 +65,77 @@ impl std::fmt::Debug for Chunks {
 type Service = dyn Fn(Call) -> LocalBoxFuture<'static, Result<Json, String>> + Send + Sync;
 
 #[derive(Clone, Default)]
-pub struct Services(HashMap<String, Arc<Service>>);
+pub struct Services {
+    /// Each service, and whether it gives a method's whole answer and not just its value.
+    by_event: HashMap<String, (Arc<Service>, bool)>,
+    at_end: Vec<Arc<dyn Fn() + Send + Sync>>,
+}
+
+fn boxed<F>(service: impl Fn(Call) -> F + Send + Sync + 'static) -> Arc<Service>
+where
+    F: Future<Output = Result<Json, String>> + 'static,
+{
+    Arc::new(move |call| Box::pin(service(call)))
+}
 
 impl Services {
     pub fn insert<F>(&mut self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static)
     where
         F: Future<Output = Result<Json, String>> + 'static,
     {
-        self.0.insert(event.to_owned(), Arc::new(move |call| Box::pin(service(call))));
+        self.by_event.insert(event.to_owned(), (boxed(service), false));
+    }
+
+    pub fn end(&self) {
+        self.at_end.iter().for_each(|clean_up| clean_up());
+    }
+}
+
+#[cfg(feature = "services")]
+impl Services {
+    /// Like [`Self::insert`], unless the event has a service already.
+    pub fn offer<F>(&mut self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<Json, String>> + 'static,
+    {
+        self.by_event.entry(event.to_owned()).or_insert_with(|| (boxed(service), false));
+    }
+
+    pub fn offer_whole<F>(
+        &mut self,
+        event: &str,
+        service: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) where
+        F: Future<Output = Result<Json, String>> + 'static,
+    {
+        self.by_event.entry(event.to_owned()).or_insert_with(|| (boxed(service), true));
+    }
+
+    /// It runs before anyone learns that the session has ended, so a host can then exit at once.
+    pub fn at_end(&mut self, clean_up: impl Fn() + Send + Sync + 'static) {
+        self.at_end.push(Arc::new(clean_up));
+    }
+}
+
+#[cfg(feature = "services")]
+impl Call {
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.chunks.shared
     }
 }
 
 impl std::fmt::Debug for Services {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+        f.debug_set().entries(self.by_event.keys()).finish()
+    }
+}
+
+fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
+    match given {
+        _ if row.kind != Kind::Call => given,
+        _ if is_whole => given.with("value", given.get("value").clone()),
+        Value::Null if !row.may_be_null() => record! { "value": Value::Undefined },
+        value => record! { "value": value },
     }
 }
 
@@ -124,7 +183,7 @@ impl Supervisor {
         let (shared, supervisor) = (Arc::clone(&self.shared), self.addresses.supervisor.clone());
         let row = &shared.profile.catalogue[request.event];
         let plugin = request.origin.map(|plugin| self.name(plugin)).transpose()?;
-        let Some(service) = shared.services.0.get(&row.name) else {
+        let Some((service, is_whole)) = shared.services.by_event.get(&row.name).cloned() else {
             let reason = "this host does not serve it".to_owned();
             match (ask, plugin) {
                 (Some(ask), _) => supervisor
@@ -152,7 +211,13 @@ impl Supervisor {
             shared: Arc::clone(&shared),
             supervisor: supervisor.clone(),
         };
-        let work = service(Call { input: request.input.to_json(), plugin, rewritten_by, chunks });
+        let work = service(Call {
+            event: row.name.clone(),
+            input: request.input.to_json(),
+            plugin,
+            rewritten_by,
+            chunks,
+        });
         let Some(ask) = ask else {
             tokio::task::spawn_local(work);
             return Ok(());
@@ -165,13 +230,7 @@ impl Supervisor {
             let row = &shared.profile.catalogue[event];
             let answer =
                 work.await.and_then(|json| Value::from_json(&json).map_err(|why| why.to_string()));
-            let answer = answer.map(|value| {
-                if row.kind == Kind::Call {
-                    record! { "value": if value == Value::Null && !row.may_be_null() { Value::Undefined } else { value } }
-                } else {
-                    value
-                }
-            });
+            let answer = answer.map(|given| answer_of(row, given, is_whole));
             let checked = answer
                 .and_then(|answer| shared.profile.check_answer(event, &answer).map(|()| answer));
             supervisor.do_send(Reply(

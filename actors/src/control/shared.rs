@@ -9,13 +9,17 @@ use modrail_bus::chain::ConversationId;
 use modrail_bus::commands::CommandTable;
 use modrail_bus::hooks::Roster;
 use modrail_bus::profile::Profile;
+use modrail_bus::tool::ToolAlias;
 use modrail_bus::{ModIndex, Value};
+#[cfg(feature = "services")]
+use modrail_compiler::PlannedMod;
 use parking_lot::RwLock;
 
 use super::services::Services;
 use crate::error::Error;
 use crate::link::{Clock, Setup, SharedPulse, TrialNews};
 use crate::notice::Notices;
+use crate::tool::ModTool;
 
 /// The events that the engine raises itself.
 pub struct Events {
@@ -49,6 +53,10 @@ impl Default for HostSide {
 }
 
 pub struct Shared {
+    pub id: String,
+    #[cfg(feature = "services")]
+    mods: Vec<PlannedMod>,
+    pub tools: RwLock<Vec<ModTool>>,
     pub services: Services,
     pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
     pub profile: Profile,
@@ -79,6 +87,10 @@ impl Shared {
                 .ok_or_else(|| Error::Internal(format!("the profile lacks {name}")))
         };
         Ok(Self {
+            id: uuid::Uuid::new_v4().to_string(),
+            #[cfg(feature = "services")]
+            mods: setup.mods.clone(),
+            tools: RwLock::default(),
             services,
             trial_news,
             profile: setup.profile.clone(),
@@ -102,6 +114,26 @@ impl Shared {
             tool_calls: AtomicU64::new(0),
             ended: OnceLock::new(),
         })
+    }
+
+    /// Whether some hook might run for an event, under the tool's own name or its alias.
+    pub fn can_hear(&self, event: EventId, input: &Value) -> bool {
+        let roster = self.roster.read();
+        let alias = || self.profile.alias_of(ToolAlias::tool_of(input)?.1);
+        roster.can_hear(event, input)
+            || alias().is_some_and(|alias| roster.can_hear(event, &alias.show(input)))
+    }
+
+    /// The same, for an event of which only the tool is known.
+    pub fn can_hear_tool(&self, event: EventId, tool: &str) -> bool {
+        let roster = self.roster.read();
+        let hears = |name| roster.can_hear_text(event, "tool", name);
+        hears(tool) || self.profile.alias_of(tool).is_some_and(|alias| hears(&alias.name))
+    }
+
+    #[cfg(feature = "services")]
+    pub fn planned(&self, name: &str) -> Option<&PlannedMod> {
+        self.mods.iter().find(|planned| planned.name() == name)
     }
 
     pub fn new_conversation(&self) -> ConversationId {
@@ -139,6 +171,7 @@ impl Shared {
     /// The first reason stands.
     pub fn end(&self, error: Error) -> &Error {
         self.pulse.close();
+        self.services.end();
         let error = self.ended.get_or_init(|| error);
         // A start that fails may be tried again without an optional Mod, with the same queue.
         if !self.roster.read().members().is_empty() || self.names.is_empty() {

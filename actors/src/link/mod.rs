@@ -78,6 +78,7 @@ pub enum ToWorker {
     Chunk(Id, Value),
     /// Asks for the next [`Report::Chunk`].
     Pull(ConversationId),
+    Trace(bool),
     /// Acknowledged by the conversation's [`Report::Settled`].
     Cancel(ConversationId),
     /// Answered with [`FromWorker::Idle`] once nothing is left to do.

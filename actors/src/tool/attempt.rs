@@ -39,11 +39,7 @@ impl Session {
 
     fn may_check(&self, request: &ToolRequest) -> bool {
         !self.is_kept_from_mods(request)
-            && self.shared().roster.read().can_hear_text(
-                self.shared().events.tool_check,
-                "tool",
-                &request.tool,
-            )
+            && self.shared().can_hear_tool(self.shared().events.tool_check, &request.tool)
     }
 
     /// The merged verdict, and the Mod that made it stricter.
@@ -67,7 +63,7 @@ impl Session {
             let shown = ToolRequest::shown(input)
                 .map_err(|why| self.shared().bad_input(event, why.to_string()))?;
             let input = request.identity().with("input", shown);
-            if !self.shared().roster.read().can_hear(event, &input) {
+            if !self.shared().can_hear(event, &input) {
                 return Ok(None);
             }
             self.dispatch(

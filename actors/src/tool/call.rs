@@ -10,7 +10,7 @@ use serde_json::Value as Json;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, AttemptRecord, ToolOutcome, ToolOutput, ToolRequest, ToolResult};
+use super::{Attempt, AttemptRecord, ModTool, ToolOutcome, ToolOutput, ToolRequest, ToolResult};
 use crate::control::scheduler::{Abort, Begin, Direction, Finished};
 use crate::error::Error;
 use crate::session::Session;
@@ -78,6 +78,11 @@ impl Session {
         call.outcome().await
     }
 
+    /// The tools that Mods have registered. A hook on `tool.call` answers a call of one.
+    pub fn tools(&self) -> Vec<ModTool> {
+        self.shared().tools.read().clone()
+    }
+
     /// How many tool calls count against [the limit](crate::SessionBuilder::max_tool_calls) so far.
     pub fn tool_calls(&self) -> u64 {
         self.shared().tool_calls()
@@ -142,15 +147,17 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         let (shared, request) = (self.session.shared(), &self.request);
         let (mut event, mut takes_turns) = (None, false);
         if !self.session.is_kept_from_mods(request) {
-            let roster = shared.roster.read();
-            let hooked = [shared.events.tool_call, shared.events.tool_check]
-                .map(|event| !roster.listeners(event).is_empty());
-            let named = |event| roster.can_hear_text(event, "tool", &request.tool);
-            if hooked[0] && named(shared.events.tool_call) {
+            let hooked = {
+                let roster = shared.roster.read();
+                [shared.events.tool_call, shared.events.tool_check]
+                    .map(|event| !roster.listeners(event).is_empty())
+            };
+            let named = |event| shared.can_hear_tool(event, &request.tool);
+            if hooked[0] && !request.is_from_mod && named(shared.events.tool_call) {
                 let arguments = ToolRequest::shown(&request.input)
                     .map_err(|why| shared.bad_input(shared.events.tool_call, why.to_string()))?;
                 event = Some(tool::event_for(&request.identity(), &arguments))
-                    .filter(|event| roster.can_hear(shared.events.tool_call, event));
+                    .filter(|event| shared.can_hear(shared.events.tool_call, event));
             }
             takes_turns = match shared.profile.rules.tool_lane {
                 ToolLane::AllCalls => hooked.contains(&true),
@@ -158,7 +165,8 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                 ToolLane::Overlap => false,
             };
         }
-        if takes_turns {
+        // A Mod's call may come from a hook on a call that holds the lane.
+        if takes_turns && !request.is_from_mod {
             let lane = self.session.0.lanes.of(request.agent.as_deref());
             self.turn = match Arc::clone(&lane).try_acquire_owned() {
                 Ok(turn) => Some(turn),

@@ -13,3 +13,17 @@ pub(crate) use self::lanes::Lanes;
 pub use self::outcome::{AttemptRecord, ToolOutcome, ToolResult};
 pub use self::output::ToolOutput;
 pub use self::request::ToolRequest;
+
+/// A tool that a Mod has registered, for the host to offer to its model.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModTool {
+    /// `mcp__PLUGIN__NAME`.
+    pub name: String,
+    /// The Mod.
+    pub plugin: String,
+    /// What it does.
+    pub description: String,
+    /// The JSON Schema of its arguments.
+    pub input_schema: serde_json::Value,
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use modrail_bus::tool::Verdict;
+use modrail_bus::tool::{HOST_FIELDS, Verdict};
 use modrail_bus::value::TooDeep;
 use modrail_bus::{Value, record};
 use serde_json::Value as Json;
@@ -17,6 +17,7 @@ pub struct ToolRequest {
     pub(super) input: Arc<Json>,
     pub(super) agent: Option<String>,
     pub(super) is_native_only: bool,
+    pub(super) is_from_mod: bool,
     pub(super) wrapper_gate: Verdict,
     pub(super) cancel: Option<CancellationToken>,
 }
@@ -37,9 +38,38 @@ impl ToolRequest {
             input: input.into(),
             agent: None,
             is_native_only: false,
+            is_from_mod: false,
             wrapper_gate: Verdict::Allow,
             cancel: None,
         }
+    }
+
+    /// The call in a Mod's `$.tool.call`, as its service is given it. It has passed the `tool.call`
+    /// hooks already, so only its check is still to come.
+    pub fn of_mod(event: &Json) -> Self {
+        let text = |key| event[key].as_str().unwrap_or_default();
+        let fields = event
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| !HOST_FIELDS.contains(&key.as_str()));
+        let input: Json = fields.map(|(key, value)| (key.clone(), value.clone())).collect();
+        Self { is_from_mod: true, ..Self::new(text("tool_use_id"), text("tool"), input) }
+    }
+
+    /// The call's id.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The tool's name.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// The arguments that were asked for.
+    pub fn input(&self) -> &Json {
+        &self.input
     }
 
     /// Marks the call as a child agent's. Whether hooks hear it is [a rule of the profile].

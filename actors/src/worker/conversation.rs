@@ -43,7 +43,7 @@ impl Conversation {
             Arc::clone(&desk.world.profile),
             roster,
             root,
-            desk.is_traced,
+            desk.is_traced.get(),
             desk.world.clock.now(),
         );
         let address =

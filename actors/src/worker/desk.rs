@@ -17,7 +17,7 @@ use crate::link::FromWorker;
 
 pub struct Desk {
     pub world: Rc<World>,
-    pub is_traced: bool,
+    pub is_traced: Cell<bool>,
     /// A Mod that was left out has no actor, and no hooks either.
     pub mods: RefCell<FxHashMap<ModIndex, Addr<Mod>>>,
     pub conversations: RefCell<FxHashMap<ConversationId, Addr<Conversation>>>,
@@ -32,7 +32,7 @@ impl Desk {
     pub fn new(world: Rc<World>, is_traced: bool) -> Self {
         Self {
             world,
-            is_traced,
+            is_traced: is_traced.into(),
             mods: RefCell::default(),
             conversations: RefCell::default(),
             loading_outcome: RefCell::default(),

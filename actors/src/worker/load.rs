@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use modrail_bus::chain::{ConversationId, Root};
 use modrail_bus::hooks::{Member, Tier};
+use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value, record};
 use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program, Sources, compile_all};
 
@@ -29,6 +30,17 @@ impl From<Disconnected> for Halt {
 
 fn texts<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Value {
     Value::list(texts.into_iter().map(|text| text.as_ref().into()))
+}
+
+fn aliases_of(program: &Program, profile: &Profile) -> Vec<String> {
+    let quotes = |name: &str| {
+        ['\'', '"', '`'].iter().any(|mark| program.mentions(&format!("{mark}{name}{mark}")))
+    };
+    let used = profile
+        .tool_aliases
+        .iter()
+        .filter(|alias| program.mentions(&alias.name) && !quotes(&alias.native));
+    used.map(|alias| alias.name.clone()).collect()
 }
 
 impl Worker<'_> {
@@ -93,6 +105,10 @@ impl Worker<'_> {
                     reads_trace: programs[at]
                         .as_ref()
                         .is_ok_and(|program| program.uses.reads_trace),
+                    aliases: programs[at]
+                        .iter()
+                        .flat_map(|program| aliases_of(program, &self.world.profile))
+                        .collect(),
                     hooks: Vec::new(),
                 };
             }

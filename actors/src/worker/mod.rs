@@ -130,6 +130,7 @@ impl Worker<'_> {
                     self.desk.tell(ask.conversation(), Supply(ask, chunk))
                 }
                 ToWorker::Pull(id) => self.desk.tell(id, Pull),
+                ToWorker::Trace(is_traced) => self.desk.is_traced.set(is_traced),
                 ToWorker::Cancel(id) => self.desk.tell(id, Cancel),
                 ToWorker::Probe => self.probes += 1,
             }

@@ -90,6 +90,11 @@ impl Chain {
         }
         self.chains_raised += 1;
         let occasion = Occasion { head: self.new_id(), event, caller, cause, preset: None };
+        let native = |input| {
+            self.profile.tool_aliases.iter().fold(input, |input, alias| alias.restore(&input))
+        };
+        let is_of_tool = self.profile.catalogue[event].name.starts_with("tool.");
+        let input = if is_of_tool { input.map(native) } else { input };
         let admitted =
             input.and_then(|input| self.admit(&occasion, &input, is_reentry).map(|()| input));
         match ticket {

@@ -10,6 +10,7 @@ use super::{Chain, Delivery, Finish, Id, Invocation, Outcome, Payer, Role, Ticke
 use crate::Value;
 use crate::failure::{Cause, Failure};
 use crate::hooks::{HookId, Tier};
+use crate::tool::ToolAlias;
 
 /// What a pending promise waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,7 +105,10 @@ impl Chain {
             role,
             must_match,
             event: layer.entry.occasion.event,
-            input: input.clone(),
+            input: self
+                .roster
+                .alias_for(hook, &input, &self.profile)
+                .map_or_else(|| input.clone(), |alias| alias.show(&input)),
             origin: layer.entry.occasion.origin(),
             settles: if let Waiter::Ticket(_, ticket) = waiter { Some(ticket) } else { None },
             payer: payer.clone(),
@@ -116,6 +120,9 @@ impl Chain {
 
     pub(super) fn next(&mut self, id: Id, ticket: Ticket, mut input: Value, floor: Tier) {
         let Some(call) = self.calls.get(&id) else { return };
+        if let Some(alias) = self.alias_of(call) {
+            input = alias.restore(&input);
+        }
         if self.profile.rules.has_full_api && input.address() != call.input.address() {
             let event = self.layers[&call.payer.layer].entry.occasion.event;
             input = self.profile.catalogue[event].restore_pins(&call.input, input);
@@ -129,6 +136,10 @@ impl Chain {
                 Err(failure) => self.resolve(id, ticket, failure.into()),
             },
         }
+    }
+
+    fn alias_of(&self, call: &Call) -> Option<&ToolAlias> {
+        self.roster.alias_for(call.lineage.hook, &call.input, &self.profile)
     }
 
     pub(super) fn check_rewrite(&self, call: &Call, input: &Value) -> Result<(), Failure> {
@@ -213,7 +224,13 @@ impl Chain {
         } else if self.strays.remove(&ticket).is_none() {
             return;
         }
-        let (result, payer) = (outcome.result, self.hold_for_slice(id));
+        let is_of_next = !matches!(child, Some(Child::Api(_)));
+        let result =
+            match self.calls.get(&id).filter(|_| is_of_next).and_then(|call| self.alias_of(call)) {
+                Some(alias) => outcome.result.map(|answer| alias.show_answer(answer)),
+                None => outcome.result,
+            };
+        let payer = self.hold_for_slice(id);
         self.deliver(ticket.plugin, Delivery::Resolve { ticket, result, trace, payer });
     }
 
@@ -235,6 +252,10 @@ impl Chain {
 
     pub(super) fn check_answer(&self, call: &Call, answer: Value) -> Result<Value, Failure> {
         let event = self.layers[&call.payer.layer].entry.occasion.event;
+        let answer = self
+            .alias_of(call)
+            .into_iter()
+            .fold(answer, |answer, alias| alias.restore_answer(answer));
         let Err(why) = self.profile.check_answer(event, &answer) else { return Ok(answer) };
         let hint = if answer.is_undefined() { "; return next(e) or an answer" } else { "" };
         let message =

@@ -64,7 +64,7 @@ impl Chain {
             listeners.partition_point(|id| (id.plugin, id.index) < (plugins.start, first_hook));
         listeners[start..].iter().take_while(|id| id.plugin < plugins.end).find_map(|&id| {
             let hook = self.roster.hook(id);
-            let decision = hook.decide(input);
+            let decision = self.roster.decide(id, input, &self.profile);
             let is_reentry = match (decision, self.kinship(occasion, id)) {
                 (Some(false), _) => return None,
                 _ if self.is_hidden(occasion, input, id) => return None,
@@ -152,11 +152,11 @@ impl Chain {
             rewritten_by.push(layer.plugin);
         }
         let above = Some((id, layer.plugin));
-        let floor = floor.max(layer.entry.floor);
+        let (floor, depth) = (floor.max(layer.entry.floor), layer.entry.depth + 1);
         self.descend(
             relay,
             above,
-            Descent { occasion, input, lineage, rewritten_by, floor },
+            Descent { occasion, input, lineage, rewritten_by, floor, depth },
             waiter,
         );
     }
@@ -230,11 +230,13 @@ impl Chain {
 
     fn time_out(&mut self, id: Id) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
-        let (plugin, limit) = (layer.plugin, layer.budget.limit());
+        let (plugin, limit, depth) = (layer.plugin, layer.budget.limit(), layer.entry.depth);
         let Some(top) = layer.top.take() else { return };
         let failure = Failure::new(Cause::TimedOut, format!("it ran past its budget of {limit:?}"))
             .or_at(self.innermost_hook(top).and_then(|hook| self.roster.hook(hook).place.as_ref()));
-        self.trace(Party::Actor("clock"), Party::Mod(plugin), |_| format!("{limit:?} are spent"));
+        self.trace(depth, Party::Actor("clock"), Party::Mod(plugin), |_| {
+            format!("{limit:?} are spent")
+        });
         self.abort_call(top, "this hook has run out of time");
         self.timed_out(id, failure);
     }

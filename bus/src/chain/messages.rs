@@ -293,6 +293,12 @@ pub struct Step {
     pub to: String,
     /// The event, answer or order.
     pub message: String,
+    /// How many plugins and calls lie above it.
+    pub depth: usize,
+    /// For an event that a plugin passes on: the fields that it has changed, as JSON.
+    pub changes: Option<String>,
+    /// For an answer: how long it took.
+    pub took: Option<Duration>,
 }
 
 impl std::fmt::Display for Step {

@@ -226,14 +226,35 @@ impl Chain {
         self.outputs.push_back(Output::Deliver(plugin, delivery));
     }
 
-    fn trace(&mut self, from: Party, to: Party, message: impl FnOnce(&Self) -> String) {
+    fn trace(
+        &mut self,
+        depth: usize,
+        from: Party,
+        to: Party,
+        message: impl FnOnce(&Self) -> String,
+    ) {
         if self.is_traced {
             let name = |party| match party {
                 Party::Mod(plugin) => self.roster.members()[plugin].name.clone(),
                 Party::Actor(name) => name.to_owned(),
             };
-            let step = Step { from: name(from), to: name(to), message: message(self) };
+            let step = Step {
+                from: name(from),
+                to: name(to),
+                message: message(self),
+                depth,
+                changes: None,
+                took: None,
+            };
             self.report(Report::Step(step));
+        }
+    }
+
+    /// The line that was just traced, to add details to.
+    fn last_step(&mut self) -> Option<&mut Step> {
+        match self.outputs.back_mut() {
+            Some(Output::Report(Report::Step(step))) if self.is_traced => Some(step),
+            _ => None,
         }
     }
 }

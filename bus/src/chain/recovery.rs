@@ -67,7 +67,7 @@ impl Chain {
             .filter(|hook| hook.plugin == layer.plugin && hook.index >= recovery.untried)
             .filter(|hook| self.roster.hook(*hook).has_catch)
             .filter(|hook| self.kinship(&entry.occasion, *hook) == Kinship::Stranger)
-            .map(|hook| (hook, self.roster.hook(hook).decide(&entry.input)))
+            .map(|hook| (hook, self.roster.decide(hook, &entry.input, &self.profile)))
             .find(|(_, decision)| *decision != Some(false));
         let Some((hook, decision)) = found else { return self.fall_back(id) };
         let role =

@@ -8,7 +8,7 @@ use super::{Chain, Id, Outcome, Party, Report, Request, Ticket};
 use crate::catalogue::{End, Kind};
 use crate::failure::{Cause, Failure};
 use crate::hooks::Tier;
-use crate::{ModIndex, Value, record};
+use crate::{ModIndex, Time, Value, record};
 
 const MOST_ORPHANS: usize = 64;
 
@@ -32,6 +32,8 @@ pub(super) struct Descent {
     pub rewritten_by: Vec<ModIndex>,
     /// The first tier that may hear it.
     pub floor: Tier,
+    /// How many layers lie above it.
+    pub depth: usize,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -49,6 +51,8 @@ pub(super) struct Relay {
     below: Below,
     /// The entries of `next.trace` for the plugins that it went past.
     passed: Vec<Value>,
+    depth: usize,
+    began: Time,
     from: Party,
     to: Party,
 }
@@ -57,12 +61,17 @@ impl Chain {
     /// Starts an event at the head of the chain.
     pub(super) fn raise(&mut self, occasion: Occasion, input: Value, waiter: Waiter) {
         let (id, lineage) = (occasion.head, occasion.caller.clone());
+        let caller = lineage
+            .as_ref()
+            .and_then(|run| self.layers.get(&self.calls.get(&run.call)?.payer.layer));
+        let depth = caller.map_or(0, |layer| layer.entry.depth + 1);
         let descent = Descent {
             occasion: Rc::new(occasion),
             input,
             lineage,
             rewritten_by: vec![],
             floor: Tier::Prepend,
+            depth,
         };
         self.descend(id, None, descent, waiter);
     }
@@ -93,10 +102,19 @@ impl Chain {
             (None, End::Scheduler) => Party::Actor("scheduler"),
             (None, _) => Party::Actor("host"),
         };
-        self.trace(from, to, |chain| {
+        self.trace(descent.depth, from, to, |chain| {
             format!("{} {}", chain.profile.catalogue[descent.occasion.event].name, descent.input)
         });
+        if let Some((layer, _)) = above.filter(|_| self.is_traced) {
+            let given = &self.layers[&layer].entry.input;
+            let changed =
+                descent.input.fields().iter().filter(|(key, value)| given.get(key) != value);
+            let changes = Value::record(changed.cloned()).to_string();
+            self.last_step().into_iter().for_each(|step| step.changes = Some(changes.clone()));
+        }
         let mut relay = Relay {
+            depth: descent.depth,
+            began: self.now,
             owner: above.map(|(layer, _)| layer),
             waiters: vec![waiter],
             below: Below::Nothing,
@@ -157,10 +175,12 @@ impl Chain {
     pub(super) fn complete(&mut self, id: Id, mut outcome: Outcome) {
         let Some(relay) = self.relays.remove(&id) else { return };
         outcome.links.splice(..0, relay.passed);
-        self.trace(relay.to, relay.from, |_| match &outcome.result {
+        self.trace(relay.depth, relay.to, relay.from, |_| match &outcome.result {
             Ok(answer) => answer.to_string(),
             Err(failure) => format!("rejects: {}", failure.message),
         });
+        let took = self.now.saturating_sub(relay.began);
+        self.last_step().into_iter().for_each(|step| step.took = Some(took));
         self.record(relay.owner, id, &outcome);
         for waiter in relay.waiters {
             self.tell(waiter, outcome.clone());
@@ -199,9 +219,9 @@ impl Chain {
 
     pub(super) fn abandon_below(&mut self, id: Id) {
         let Some(relay) = self.relays.get_mut(&id) else { return };
-        let (from, to) = (relay.from, relay.to);
+        let (depth, from, to) = (relay.depth, relay.from, relay.to);
         let below = std::mem::replace(&mut relay.below, Below::Nothing);
-        self.trace(from, to, |_| "abandoned".to_owned());
+        self.trace(depth, from, to, |_| "abandoned".to_owned());
         match below {
             Below::Layer(layer) => drop(self.close_layer(layer)),
             Below::Ask => self.report(Report::Withdraw(id)),

@@ -96,10 +96,15 @@ impl Matcher {
 
     /// Whether a string can match, as far as that is known without a regular expression.
     pub fn might_match_text(&self, text: &str) -> bool {
+        self.might_match_any(&|literal| literal == text)
+    }
+
+    /// The same, for any of the strings that `is_among` accepts.
+    pub fn might_match_any(&self, is_among: &impl Fn(&str) -> bool) -> bool {
         match self {
-            Self::Is(literal) => literal.as_str() == Some(text),
+            Self::Is(literal) => literal.as_str().is_some_and(is_among),
             Self::Regex(_) => true,
-            Self::AnyOf(choices) => choices.iter().any(|choice| choice.might_match_text(text)),
+            Self::AnyOf(choices) => choices.iter().any(|choice| choice.might_match_any(is_among)),
             Self::Has(_) => false,
         }
     }

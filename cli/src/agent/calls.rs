@@ -6,6 +6,7 @@ use modrail::{Attempt, Error, Fate, ToolOutcome, ToolRequest, ToolResult, Verdic
 use serde_json::{Value as Json, json};
 
 use super::model::ToolUse;
+use super::moments::texts;
 use super::permissions::Permissions;
 use super::tools::{self, Action, Output};
 use super::{Approval, Turn};
@@ -25,36 +26,56 @@ pub struct Report {
 
 impl ToolRunner {
     pub async fn call(&self, turn: &Turn<'_>, call: &ToolUse) -> Report {
-        let name = call.name.as_str();
         let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-        let (input, refusal) = match serde_json::from_str::<Json>(arguments) {
-            _ if !tools::NAMES.contains(&name) => (
-                Json::Null,
-                Some(format!(
-                    "There is no tool {name}. The tools are {}.",
-                    tools::NAMES.join(", ")
-                )),
-            ),
-            _ if self.permissions.denies(name) => {
-                (Json::Null, Some(format!("{name} is denied by permissions.deny in the settings.")))
-            }
+        let (input, fault) = match serde_json::from_str::<Json>(arguments) {
             Ok(input) if input.is_object() => (input, None),
             Ok(_) => (Json::Null, Some("The arguments must be a JSON object.".to_owned())),
             Err(error) => (Json::Null, Some(format!("The arguments are not valid JSON: {error}"))),
         };
-        let request = ToolRequest::new(&call.id, name, input).cancel_on(turn.cancel.clone());
+        self.run(turn, ToolRequest::new(&call.id, &call.name, input), fault).await
+    }
+
+    pub async fn run(
+        &self,
+        turn: &Turn<'_>,
+        request: ToolRequest,
+        fault: Option<String>,
+    ) -> Report {
+        let (id, name) = (&request.id().to_owned(), &request.tool().to_owned());
+        let is_of_mod = || turn.session.tools().iter().any(|tool| tool.name == *name);
+        let refusal = if !tools::NAMES.contains(&name.as_str()) && !is_of_mod() {
+            Some(format!("There is no tool {name}. The tools are {}.", tools::NAMES.join(", ")))
+        } else if self.permissions.denies(name) {
+            Some(format!("{name} is denied by permissions.deny in the settings."))
+        } else {
+            fault
+        };
+        let request = request.cancel_on(turn.cancel.clone());
         // A call that can never run stays away from the Mods, but it still counts.
         let mut pending =
             turn.session.tool_call(if refusal.is_some() { request.native_only() } else { request });
         while let Some(attempt) = pending.next_attempt().await {
             match &refusal {
                 Some(reason) => attempt.refuse(reason),
-                None => self.attempt(turn, name, attempt).await,
+                None => self.attempt(turn, (id, name), attempt).await,
             }
         }
         let outcome = pending.outcome().await;
-        let (text, is_error) = (tools::within_budget(outcome.text()), outcome.is_error());
-        turn.printer.tool_call(&summary(name, &outcome), &details(call, &outcome, &text));
+        let (mut text, is_error) = (tools::within_budget(outcome.text()), outcome.is_error());
+        if let Some(ran) = outcome.attempts.last().filter(|attempt| attempt.fate.has_run()) {
+            let mut facts =
+                json!({ "tool_name": name, "tool_use_id": id, "tool_input": *ran.input });
+            facts[if is_error { "error" } else { "tool_response" }] = text.as_str().into();
+            // The tool has run, so the model must have its result whatever becomes of this.
+            let after = turn
+                .classic(if is_error { "PostToolUseFailure" } else { "PostToolUse" }, facts)
+                .await
+                .unwrap_or_default();
+            texts(&after["additionalContext"])
+                .chain(after["block"].as_str())
+                .for_each(|more| text += &format!("\n\n{more}"));
+        }
+        turn.printer.tool_call(&summary(name, &outcome), &details((id, name), &outcome, &text));
         let ends_turn = match outcome.result {
             ToolResult::Failed(error @ Error::ToolCallLimit(_)) => Some(error),
             _ => turn.session.ended().or(turn.cancel.is_cancelled().then_some(Error::Cancelled)),
@@ -62,14 +83,42 @@ impl ToolRunner {
         Report { text, is_error, ends_turn }
     }
 
-    async fn attempt(&self, turn: &Turn<'_>, name: &str, mut attempt: Attempt<'_, '_, Output>) {
+    async fn attempt(
+        &self,
+        turn: &Turn<'_>,
+        (id, name): (&str, &str),
+        mut attempt: Attempt<'_, '_, Output>,
+    ) {
+        if !tools::NAMES.contains(&name) {
+            return attempt
+                .refuse(format!("The Mod that registered {name} did not answer this call."));
+        }
+        let mut before = Json::Null;
+        if turn.session.is_hooked("classic.PreToolUse") {
+            let mut event = Json::clone(attempt.input());
+            (event["tool"], event["tool_use_id"]) = (name.into(), id.into());
+            before = turn
+                .raise("classic.PreToolUse", event, json!({}))
+                .await
+                .unwrap_or_else(|error| json!({ "deny": error.to_string() }));
+        }
+        if let Some(reason) = before["deny"].as_str() {
+            return attempt.refuse(reason);
+        }
+        if before["updatedInput"].is_object() {
+            attempt.rebuild(before["updatedInput"].take());
+        }
         let action = match Action::parse(name, attempt.input(), &self.workspace) {
             Ok(action) => action,
             Err(why) => {
                 return attempt.refuse(format!("The arguments of {name} are not valid: {why}"));
             }
         };
-        if let Verdict::Ask(why) = attempt.check(self.permissions.verdict(name, &action)).await {
+        let verdict = before["ask"].as_str().map_or_else(
+            || self.permissions.verdict(name, &action),
+            |why| Verdict::Ask(why.to_owned()),
+        );
+        if let Verdict::Ask(why) = attempt.check(verdict).await {
             if !self.permissions.mode_approves(&action) {
                 if !turn.approver.is_present() {
                     return attempt.refuse(format!(
@@ -79,14 +128,14 @@ impl ToolRunner {
                 let asker =
                     attempt.tightened_by().map(|plugin| format!("{plugin}: ")).unwrap_or_default();
                 let changed = changed_by(attempt.rewritten_by());
-                turn.printer
-                    .question(&format!("{name}{changed} needs approval ({asker}{why})\n{action}"));
+                turn.printer.end_stream();
+                let question = format!("{name}{changed} needs approval ({asker}{why})\n{action}");
                 let approval = tokio::select! {
-                    approval = turn.approver.ask() => approval,
+                    approval = turn.approver.ask(&question, "Allow it? [y/N] ") => approval,
                     () = attempt.cancelled() => return,
                 };
                 match approval {
-                    Approval::Given => {}
+                    Approval::Given | Approval::Always => {}
                     Approval::Declined => {
                         return attempt.refuse(format!("The user declined this call of {name}."));
                     }
@@ -131,7 +180,7 @@ fn summary(name: &str, outcome: &ToolOutcome<Output>) -> String {
     )
 }
 
-fn details(call: &ToolUse, outcome: &ToolOutcome<Output>, text: &str) -> Json {
+fn details((id, name): (&str, &str), outcome: &ToolOutcome<Output>, text: &str) -> Json {
     let attempts = outcome.attempts.iter().map(|attempt| {
         let fate = match attempt.fate {
             Fate::Ran { .. } => "ran",
@@ -146,8 +195,8 @@ fn details(call: &ToolUse, outcome: &ToolOutcome<Output>, text: &str) -> Json {
         _ => None,
     };
     json!({
-        "tool": call.name,
-        "tool_use_id": call.id,
+        "tool": name,
+        "tool_use_id": id,
         "requested": *outcome.requested,
         "attempts": attempts.collect::<Vec<_>>(),
         "answered_by": answered_by,

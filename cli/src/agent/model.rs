@@ -31,9 +31,16 @@ pub struct ToolUse {
 pub struct Reply {
     pub text: String,
     pub calls: Vec<ToolUse>,
+    /// As Mods know it. The counts are 0 unless the endpoint gives them.
+    pub usage: Json,
 }
 
 impl Reply {
+    pub fn tokens(&self) -> Option<u64> {
+        Some(self.usage["input_tokens"].as_u64()? + self.usage["output_tokens"].as_u64()?)
+            .filter(|sum| *sum > 0)
+    }
+
     pub fn to_message(&self) -> Json {
         let mut message = json!({ "role": "assistant", "content": self.text });
         if !self.calls.is_empty() {
@@ -58,6 +65,10 @@ impl Model {
         variable("OPENAI_BASE_URL")
     }
 
+    pub fn name() -> Option<String> {
+        variable("OPENAI_MODEL")
+    }
+
     pub fn from_environment() -> anyhow::Result<Self> {
         let endpoint = Self::endpoint().context(
             "no model endpoint is set, so only /commands work; set OPENAI_BASE_URL, OPENAI_MODEL and perhaps OPENAI_API_KEY",
@@ -65,7 +76,7 @@ impl Model {
         let is_http =
             reqwest::Url::parse(&endpoint).is_ok_and(|url| url.scheme().starts_with("http"));
         ensure!(is_http, "OPENAI_BASE_URL must be a URL such as http://localhost:8080/v1");
-        let name = variable("OPENAI_MODEL").context("set OPENAI_MODEL to the name of a model")?;
+        let name = Self::name().context("set OPENAI_MODEL to the name of a model")?;
         let key = variable("OPENAI_API_KEY").unwrap_or_default();
         ensure!(
             key.chars().all(|c| c.is_ascii_graphic()),
@@ -91,12 +102,13 @@ impl Model {
     /// Asks for one reply, whose text also goes to `on_text` as it comes.
     pub async fn reply(
         &self,
-        messages: &[Json],
-        tools: Json,
-        on_text: impl Fn(&str),
+        mut request: Json,
+        mut on_text: impl AsyncFnMut(&str),
     ) -> anyhow::Result<Reply> {
-        let request =
-            json!({ "model": self.name, "messages": messages, "tools": tools, "stream": true });
+        request["stream"] = true.into();
+        if request["model"].is_null() {
+            request["model"] = self.name.as_str().into();
+        }
         let chat = self.client.chat();
         let started =
             tokio::time::timeout(START_TIMEOUT, chat.create_stream_byot::<_, Json>(request)).await;
@@ -104,18 +116,21 @@ impl Model {
             .context("the model endpoint did not answer in time")?
             .context("the model request failed")?;
         let (mut text, mut calls) = (String::new(), BTreeMap::<u64, ToolUse>::new());
-        let (mut is_finished, mut size) = (false, 0);
+        let (mut is_finished, mut size, mut counted) = (false, 0, Json::Null);
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.context("the model's reply broke off")?;
             if !chunk["error"].is_null() {
                 bail!("the model endpoint reported {}", chunk["error"]);
+            }
+            if chunk["usage"].is_object() {
+                counted = chunk["usage"].clone();
             }
             let choice = &chunk["choices"][0];
             size += choice["delta"].to_string().len();
             ensure!(size <= LONGEST_REPLY, "the model's reply is longer than 16 MiB");
             is_finished |= choice["finish_reason"].is_string();
             if let Some(piece) = choice["delta"]["content"].as_str() {
-                on_text(piece);
+                on_text(piece).await;
                 text.push_str(piece);
             }
             for piece in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
@@ -136,6 +151,8 @@ impl Model {
             }
         }
         ensure!(is_finished, "the model's reply broke off before its end");
-        Ok(Reply { text, calls: calls.into_values().collect() })
+        let count = |key: &str| counted[key].as_u64().unwrap_or(0);
+        let usage = json!({ "input_tokens": count("prompt_tokens"), "output_tokens": count("completion_tokens"), "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0 });
+        Ok(Reply { text, calls: calls.into_values().collect(), usage })
     }
 }

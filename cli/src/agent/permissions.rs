@@ -56,7 +56,7 @@ impl Permissions {
             }
         }
         let settings_folders = [workspace.join(".modrail"), home.to_owned()]
-            .map(|folder| tools::resolve(workspace, &folder).unwrap_or(folder));
+            .map(|folder| modrail::services::real_path(workspace, &folder).unwrap_or(folder));
         Ok(Self { rules, mode, workspace: workspace.to_owned(), settings_folders })
     }
 

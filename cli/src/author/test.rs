@@ -6,18 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::ensure;
 use futures::StreamExt;
 use modrail::{Engine, Isolation, Plugin};
-use notify::{EventKind, RecursiveMode, Watcher};
 
 use super::report;
 use crate::args::{Reporter, TestArgs};
 use crate::output;
+use crate::watch::{SourceWatch, is_skipped};
 
 /// An editor saves a file in several steps.
 const QUIET_AFTER_CHANGE: Duration = Duration::from_millis(100);
-
-fn is_skipped(name: &std::ffi::OsStr) -> bool {
-    name == "node_modules" || name == ".git"
-}
 
 /// Paths from `root`, in order.
 fn test_files(root: &Path) -> anyhow::Result<Vec<String>> {
@@ -76,27 +72,14 @@ pub async fn test(args: &TestArgs) -> anyhow::Result<bool> {
     if !args.watch {
         return run_once(&engine, args).await;
     }
-    let (changed, mut changes) = tokio::sync::watch::channel(());
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        let is_source = |path: &std::path::PathBuf| {
-            let extension = path.extension().unwrap_or_default().to_string_lossy();
-            !path.iter().any(is_skipped)
-                && ["ts", "js", "sx", "json"].iter().any(|end| extension.ends_with(end))
-        };
-        if event.is_ok_and(|event| {
-            !matches!(event.kind, EventKind::Access(_)) && event.paths.iter().any(is_source)
-        }) {
-            changed.send_replace(());
-        }
-    })?;
-    watcher.watch(&args.dir, RecursiveMode::Recursive)?;
+    let mut watch = SourceWatch::new(std::slice::from_ref(&args.dir))?;
     loop {
         if let Err(error) = run_once(&engine, args).await {
             output::warn(&format!("{error:#}"));
         }
         output::aside("Waiting for changes.");
-        changes.changed().await?;
+        watch.changes.changed().await?;
         tokio::time::sleep(QUIET_AFTER_CHANGE).await;
-        changes.mark_unchanged();
+        watch.take_change();
     }
 }

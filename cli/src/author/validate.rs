@@ -19,9 +19,12 @@ pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
     }
     let inspection = inspected?;
     let hooks: Vec<_> = inspection.hooks.iter().map(|hook| hook.event.clone()).collect();
-    for (title, mut names) in
-        [("hooks", hooks), ("calls", inspection.calls), ("provides", inspection.provides)]
-    {
+    for (title, mut names) in [
+        ("hooks", hooks),
+        ("calls", inspection.calls),
+        ("provides", inspection.provides),
+        ("asks for", inspection.asks),
+    ] {
         names.sort();
         names.dedup();
         if !names.is_empty() {

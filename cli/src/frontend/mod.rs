@@ -5,6 +5,7 @@ mod repl;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
+use std::rc::Rc;
 
 use modrail::CancellationToken;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -44,12 +45,11 @@ impl Signals {
 async fn take_turn(
     host: &mut Host,
     line: &str,
-    approver: &dyn Approver,
     signals: &mut Signals,
     interrupted: impl Future<Output = ()>,
 ) -> bool {
     let cancel = CancellationToken::new();
-    let mut turn = std::pin::pin!(host.turn(line, approver, &cancel));
+    let mut turn = std::pin::pin!(host.turn(line, &cancel));
     tokio::select! {
         biased;
         succeeded = &mut turn => return succeeded,
@@ -64,18 +64,25 @@ pub async fn run(home: Home, args: SessionArgs) -> anyhow::Result<ExitCode> {
     let (prompt, format) = (args.prompt.clone(), args.input_format);
     let is_interactive =
         prompt.is_none() && format == InputFormat::Text && std::io::stdin().is_terminal();
-    let history = home.path().join("history");
+    let terminal = is_interactive
+        .then(|| repl::Terminal::open(home.path().join("history")))
+        .transpose()?
+        .map(Rc::new);
+    let approver =
+        terminal.clone().map_or(Rc::new(Nobody) as Rc<dyn Approver>, |terminal| terminal);
     let mut signals = Signals::listen()?;
     let mut host = tokio::select! {
-        host = Host::start(home, args, is_interactive) => host?,
+        host = Host::start(home, args, approver) => host?,
         () = signals.next() => return Ok(INTERRUPTED.into()),
     };
-    let succeeded = match prompt {
-        Some(prompt) => {
-            Ok(take_turn(&mut host, &prompt, &Nobody, &mut signals, std::future::pending()).await)
+    let succeeded = match (prompt, terminal) {
+        (Some(prompt), _) => {
+            Ok(take_turn(&mut host, &prompt, &mut signals, std::future::pending()).await)
         }
-        None if is_interactive => repl::run(&mut host, history, &mut signals).await.map(|()| true),
-        None => Ok(piped::run(&mut host, format, &mut signals).await),
+        (None, Some(terminal)) => {
+            repl::run(&mut host, &terminal, &mut signals).await.map(|()| true)
+        }
+        (None, None) => Ok(piped::run(&mut host, format, &mut signals).await),
     };
     let has_passed_call_limit = host.has_passed_call_limit;
     host.shutdown().await;

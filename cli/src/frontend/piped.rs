@@ -9,7 +9,6 @@ use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
 use super::{Signals, take_turn};
-use crate::agent::Nobody;
 use crate::args::InputFormat;
 use crate::host::Host;
 use crate::output::Printer;
@@ -140,7 +139,7 @@ pub async fn run(host: &mut Host, format: InputFormat, signals: &mut Signals) ->
         };
         succeeded = match turn {
             None => break,
-            Some(Ok(line)) => take_turn(host, &line, &Nobody, signals, inbox.interrupted()).await,
+            Some(Ok(line)) => take_turn(host, &line, signals, inbox.interrupted()).await,
             Some(Err(why)) => {
                 host.printer.result(&Err(anyhow!(why)));
                 false

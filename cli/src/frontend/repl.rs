@@ -63,12 +63,28 @@ fn edit(mut editor: Editor<Commands, FileHistory>, history: &Path, reads: mpsc::
     }
 }
 
-struct Terminal {
+pub struct Terminal {
     reads: mpsc::Sender<Read>,
     is_asking: Cell<bool>,
+    /// While the user types a turn, no question can be put.
+    is_at_prompt: Cell<bool>,
+    questions: tokio::sync::Mutex<()>,
 }
 
 impl Terminal {
+    pub fn open(history: PathBuf) -> anyhow::Result<Self> {
+        let config =
+            Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
+        let (editor, (sender, reads)) = (Editor::with_config(config)?, mpsc::channel());
+        std::thread::spawn(move || edit(editor, &history, reads));
+        Ok(Self {
+            reads: sender,
+            is_asking: Cell::default(),
+            is_at_prompt: Cell::default(),
+            questions: Default::default(),
+        })
+    }
+
     async fn read(
         &self,
         prompt: &'static str,
@@ -82,16 +98,19 @@ impl Terminal {
 
 impl Approver for Terminal {
     fn is_present(&self) -> bool {
-        true
+        !self.is_at_prompt.get()
     }
 
-    fn ask(&self) -> LocalBoxFuture<'_, Approval> {
-        Box::pin(async {
+    fn ask<'a>(&'a self, question: &'a str, prompt: &'static str) -> LocalBoxFuture<'a, Approval> {
+        Box::pin(async move {
+            let _turn = self.questions.lock().await;
+            output::aside(question);
             self.is_asking.set(true);
-            let answer = self.read("Allow it? [y/N] ", None).await;
+            let answer = self.read(prompt, None).await;
             self.is_asking.set(false);
             match answer.map(|answer| answer.trim().to_lowercase()).as_deref() {
-                Ok("y" | "yes") => Approval::Given,
+                Ok("y" | "yes" | "o" | "once") => Approval::Given,
+                Ok("a" | "always") if prompt.contains("[a]") => Approval::Always,
                 Ok(_) => Approval::Declined,
                 Err(_) => Approval::Interrupted,
             }
@@ -99,12 +118,11 @@ impl Approver for Terminal {
     }
 }
 
-pub async fn run(host: &mut Host, history: PathBuf, signals: &mut Signals) -> anyhow::Result<()> {
-    let config =
-        Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build();
-    let (editor, (sender, reads)) = (Editor::with_config(config)?, mpsc::channel());
-    std::thread::spawn(move || edit(editor, &history, reads));
-    let terminal = Terminal { reads: sender, is_asking: Cell::new(false) };
+pub async fn run(
+    host: &mut Host,
+    terminal: &Terminal,
+    signals: &mut Signals,
+) -> anyhow::Result<()> {
     // The editor may be in raw mode when a signal ends the run.
     let modes = rustix::termios::tcgetattr(std::io::stdin())?;
     output::say("Type /help for the commands. Ctrl-C cancels a turn, and Ctrl-D leaves.");
@@ -117,13 +135,15 @@ pub async fn run(host: &mut Host, history: PathBuf, signals: &mut Signals) -> an
                 signals.next().await;
             }
         };
+        terminal.is_at_prompt.set(true);
         let line = tokio::select! {
             line = terminal.read("> ", Some(host.command_names())) => line,
             () = ended => break,
         };
+        terminal.is_at_prompt.set(false);
         match line {
             Ok(line) if !line.trim().is_empty() => {
-                take_turn(host, &line, &terminal, signals, std::future::pending()).await;
+                take_turn(host, &line, signals, std::future::pending()).await;
             }
             Ok(_) | Err(ReadlineError::Interrupted) => {}
             Err(ReadlineError::Eof) => break,

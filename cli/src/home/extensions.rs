@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use modrail::{Activation, Consent, Plugin};
+use modrail::{Activation, Consent, Engine, Isolation, Plugin, Profile};
 use walkdir::WalkDir;
 
 use super::state::{COPY_PREFIX, Installation};
@@ -31,6 +31,7 @@ pub fn run(home: &Home, action: ExtensionAction) -> anyhow::Result<()> {
         }
         ExtensionAction::Uninstall { name } => {
             State::update(home, |state| {
+                state.grants.remove(&name);
                 state.extensions.remove(&name).with_context(|| missing(&name))
             })?;
             say(&format!("Uninstalled {name}."));
@@ -43,6 +44,13 @@ fn install(home: &Home, source: &Path, has_consent: bool) -> anyhow::Result<()> 
     let plugin = Plugin::open(source)?;
     let name = plugin.name();
     plugin.check_hooks_file()?;
+    // A Mod that does not load by itself is told so when a session starts.
+    if let Ok(inspection) = crate::block_on(async {
+        Ok(Engine::new(Isolation::Process)?.inspect(&plugin, &Profile::full()).await?)
+    }) && !inspection.asks.is_empty()
+    {
+        say(&format!("{name} will ask for: {}", inspection.asks.join(", ")));
+    }
     ensure!(
         has_consent,
         "{name} will be able to see and change your commands and tool calls; add --consent to install it"

@@ -35,23 +35,29 @@ impl Home {
 
     /// Pass the workspace only if it is trusted, since its settings can allow tools.
     pub fn settings(&self, workspace: Option<&Path>) -> anyhow::Result<Settings> {
-        let system = |variable, name| {
-            path_from(variable).unwrap_or_else(|| Path::new("/etc/modrail").join(name))
-        };
+        let [defaults, overrides] = system_settings();
         let files = [
-            (
-                Scope::SystemDefaults,
-                Some(system("MODRAIL_SYSTEM_DEFAULTS", "system-defaults.json")),
-            ),
+            (Scope::SystemDefaults, Some(defaults)),
             (Scope::User, Some(self.settings_file())),
             (Scope::Workspace, workspace.map(|folder| folder.join(".modrail/settings.json"))),
-            (Scope::System, Some(system("MODRAIL_SYSTEM_SETTINGS", "settings.json"))),
+            (Scope::System, Some(overrides)),
         ];
         let mut present = files.into_iter().filter_map(|(scope, file)| Some((scope, file?)));
         Ok(present.try_fold(Settings::default(), |settings, (scope, file)| {
             settings.with_file(scope, file)
         })?)
     }
+}
+
+/// The files of an administrator's defaults and overrides.
+pub fn system_settings() -> [PathBuf; 2] {
+    [
+        ("MODRAIL_SYSTEM_DEFAULTS", "system-defaults.json"),
+        ("MODRAIL_SYSTEM_SETTINGS", "settings.json"),
+    ]
+    .map(|(variable, name)| {
+        path_from(variable).unwrap_or_else(|| Path::new("/etc/modrail").join(name))
+    })
 }
 
 /// The current folder, with links resolved.

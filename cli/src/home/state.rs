@@ -1,6 +1,6 @@
-//! `state.json`: which plugins are installed, and which folders are trusted.
+//! `state.json`: which plugins are installed, which folders are trusted, and what was granted.
 //!
-//! It is the only record of either, and it is replaced whole. A plugin's files are copied before it
+//! It is the only record of these, and it is replaced whole. A plugin's files are copied before it
 //! names them and removed after it stops doing so, so an interruption leaves the old state intact.
 
 use std::collections::BTreeMap;
@@ -25,6 +25,9 @@ pub struct State {
     pub extensions: BTreeMap<String, Installation>,
     #[serde(default)]
     pub trusted: Vec<PathBuf>,
+    /// What the user has answered "always" to, for each plugin.
+    #[serde(default)]
+    pub grants: BTreeMap<String, modrail::Grants>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +62,7 @@ impl State {
         match fs::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self {
                 version: FORMAT_VERSION,
+                grants: BTreeMap::new(),
                 extensions: BTreeMap::new(),
                 trusted: Vec::new(),
             }),

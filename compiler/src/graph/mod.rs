@@ -164,6 +164,11 @@ impl Program {
         Ok(())
     }
 
+    /// Whether any module's code has this text.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.modules.iter().any(|module| module.code().contains(text))
+    }
+
     /// The modules that export `register`, in order.
     pub fn entries(&self) -> impl Iterator<Item = &Module> {
         self.entries.iter().map(|at| &self.modules[*at])

@@ -5,8 +5,10 @@ mod shell;
 
 use std::fmt;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
+use modrail::services::real_path;
+use modrail::{Session, ToolAlias};
 use schemars::{JsonSchema, schema_for};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
@@ -30,17 +32,37 @@ pub enum Action {
     Shell(Shell),
 }
 
-pub fn definitions() -> Json {
+/// The names that Claude Code has for these tools, which many Mods match.
+pub fn aliases() -> Vec<ToolAlias> {
+    let printed = json!({ "stdout": "", "stderr": "", "interrupted": false });
+    vec![
+        ToolAlias::new("run_shell_command", "Bash")
+            .argument("is_background", "run_in_background")
+            .result(&printed, "stdout"),
+        ToolAlias::new("read_file", "Read")
+            .result(&json!({ "type": "text", "file": {} }), "file.content"),
+        ToolAlias::new("write_file", "Write"),
+        ToolAlias::new("edit", "Edit"),
+    ]
+}
+
+/// These tools, and those that Mods have registered.
+pub fn definitions(session: &Session) -> Vec<Json> {
     fn schema<T: JsonSchema>() -> Json {
         schema_for!(T).to_value()
     }
     let schemas =
         [schema::<ReadFile>(), schema::<WriteFile>(), schema::<Edit>(), schema::<Shell>()];
-    let define = |(name, schema): (&str, Json)| {
+    let define = |name: &str, description: Json, parameters: Json| json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } });
+    let own = NAMES.into_iter().zip(schemas).map(|(name, mut schema)| {
         let parameters = json!({ "type": "object", "properties": schema["properties"], "required": schema["required"] });
-        json!({ "type": "function", "function": { "name": name, "description": schema["description"], "parameters": parameters } })
-    };
-    NAMES.into_iter().zip(schemas).map(define).collect()
+        define(name, schema["description"].take(), parameters)
+    });
+    let of_mods = session
+        .tools()
+        .into_iter()
+        .map(|tool| define(&tool.name, tool.description.into(), tool.input_schema));
+    own.chain(of_mods).collect()
 }
 
 /// Keeps the beginning and the end of a text that is too long.
@@ -54,23 +76,6 @@ pub fn within_budget(text: String) -> String {
         text.ceil_char_boundary(text.len() - OUTPUT_BUDGET / 2),
     );
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
-}
-
-/// The real place that a path leads to, so that permissions are decided on where it ends up.
-/// The last parts need not exist yet.
-pub fn resolve(workspace: &Path, path: &Path) -> io::Result<PathBuf> {
-    let mut resolved = PathBuf::new();
-    for part in workspace.join(path).components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-            continue;
-        }
-        resolved.push(part);
-        if resolved.is_symlink() {
-            resolved = resolved.canonicalize()?;
-        }
-    }
-    Ok(resolved)
 }
 
 fn typed<T: DeserializeOwned>(input: &Json) -> Result<T, String> {
@@ -91,7 +96,8 @@ impl Action {
             | Self::Edit(Edit { file_path, .. }) => file_path,
             Self::Shell(shell) => shell.directory.get_or_insert_default(),
         };
-        *path = resolve(workspace, path).map_err(|error| format!("{}: {error}", path.display()))?;
+        *path =
+            real_path(workspace, path).map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(action)
     }
 

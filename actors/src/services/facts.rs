@@ -1,0 +1,97 @@
+//! The services that need no grant: the clock, settings, session facts, and Mods' own tools.
+
+use std::time::{Duration, SystemTime};
+
+use modrail_bus::Value;
+use serde_json::{Value as Json, json};
+
+use super::{Authority, Served};
+use crate::control::services::{Call, Services};
+use crate::tool::ModTool;
+
+/// The rest of the settings may hold secrets, or other plugins' options.
+const SHOWN_SETTINGS: [&str; 4] =
+    ["disableAllHooks", "experimental", "permissions", "slashCommands"];
+
+async fn wait(call: Call) -> Served {
+    // Without a least wait, a Mod's `every` could keep two threads busy.
+    let least = if call.event == "clock.every" { 1.0 } else { 0.0 };
+    let seconds = call.input["ms"].as_f64().unwrap_or_default().clamp(least, 1e12) / 1e3;
+    tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
+    Ok(Json::Null)
+}
+
+fn settings(authority: &Authority, _: &Call) -> Served {
+    let mut shown = serde_json::Map::new();
+    for key in SHOWN_SETTINGS {
+        let strongest = authority.settings.each::<Json>(key).map_err(|why| why.to_string())?.pop();
+        shown.extend(strongest.map(|value| (key.to_owned(), value)));
+    }
+    Ok(shown.into())
+}
+
+fn repository(authority: &Authority, _: &Call) -> Served {
+    let root = authority.workspace.ancestors().find(|folder| folder.join(".git").exists());
+    Ok(root.map(|root| json!({ "root": root.to_string_lossy(), "remote": null, "internal": false, "name": null })).into())
+}
+
+fn commands(_: &Authority, call: &Call) -> Served {
+    let table = call.shared().commands.read();
+    let enabled = table.commands().iter().filter(|command| !command.is_disabled);
+    Ok(enabled.map(|c| json!({ "name": c.name, "description": c.description, "source": "plugin", "plugin": c.plugin })).collect())
+}
+
+fn register_tool(_: &Authority, call: &Call) -> Served {
+    let name = format!("mcp__{}__{}", call.caller(), call.text("name"));
+    let (mut tools, limits) = (call.shared().tools.write(), &call.shared().profile.limits);
+    if tools.iter().any(|tool| tool.name == name && tool.plugin != call.caller()) {
+        return Err(format!("{name} is another plugin's"));
+    }
+    tools.retain(|tool| tool.name != name);
+    if call.event == "tool.dispose" {
+        return Ok(Json::Null);
+    }
+    if tools.len() >= limits.commands
+        || Value::from_json(&call.input).map_or(true, |spec| spec.weight() > 64 << 10)
+    {
+        return Err(format!(
+            "a session can have {} tools, each described in 64 KiB",
+            limits.commands
+        ));
+    }
+    let (plugin, description) = (call.caller().to_owned(), call.text("description").to_owned());
+    tools.push(ModTool {
+        name: name.clone(),
+        plugin,
+        description,
+        input_schema: call.input["inputSchema"].clone(),
+    });
+    Ok(json!({ "tool": name }))
+}
+
+type Fact = fn(&Authority, &Call) -> Served;
+
+const FACTS: &[(&str, Fact)] = &[
+    ("clock.now", |_, _| {
+        Ok((SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64).into())
+    }),
+    ("command.list", commands),
+    ("session.cwd", |authority, _| Ok(authority.workspace.to_string_lossy().into())),
+    ("session.id", |_, call| Ok(call.shared().id.clone().into())),
+    ("session.repo", repository),
+    ("session.root", |authority, _| Ok(authority.workspace.to_string_lossy().into())),
+    ("session.version", |_, _| Ok(json!({ "version": env!("CARGO_PKG_VERSION") }))),
+    ("settings.read", settings),
+    ("tool.dispose", register_tool),
+    ("tool.register", register_tool),
+];
+
+pub(super) fn install(services: &mut Services, authority: &Authority) {
+    ["clock.sleep", "clock.after", "clock.every"]
+        .into_iter()
+        .for_each(|event| services.offer(event, wait));
+    for (event, fact) in FACTS {
+        let authority = authority.clone();
+        services.offer(event, move |call| std::future::ready(fact(&authority, &call)));
+    }
+}

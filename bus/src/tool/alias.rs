@@ -1,0 +1,112 @@
+//! How one of a host's tools looks to a Mod that was written for Claude Code's.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Value;
+
+/// The fields in which events name a tool, each with the field that has its arguments, if they are not flat.
+const SPELLINGS: [(&str, &str); 2] = [("tool", "input"), ("tool_name", "tool_input")];
+
+/// A second name for a host's tool, with the names of its arguments and the form of its result.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ToolAlias {
+    /// The host's name, such as `run_shell_command`.
+    pub native: String,
+    /// The name that Mods know, such as `Bash`.
+    pub name: String,
+    /// The host's name of an argument, and the alias's.
+    arguments: Vec<(String, String)>,
+    /// The alias's result for an empty output, and the keys that lead to its output.
+    result: Option<(Value, Vec<String>)>,
+}
+
+fn put(template: &Value, path: &[String], leaf: &Value) -> Value {
+    path.split_first().map_or_else(
+        || leaf.clone(),
+        |(key, rest)| template.with(key, put(template.get(key), rest, leaf)),
+    )
+}
+
+impl ToolAlias {
+    /// An alias whose arguments and result are the host's own.
+    pub fn new(native: &str, name: &str) -> Self {
+        Self {
+            native: native.to_owned(),
+            name: name.to_owned(),
+            arguments: Vec::new(),
+            result: None,
+        }
+    }
+
+    /// Gives an argument another name.
+    #[must_use]
+    pub fn argument(mut self, native: &str, name: &str) -> Self {
+        self.arguments.push((native.to_owned(), name.to_owned()));
+        self
+    }
+
+    /// Shows a result of `{ output }` as `template`, with the output at a path such as `file.content`.
+    #[must_use]
+    pub fn result(self, template: &serde_json::Value, path: &str) -> Self {
+        let path = path.split('.').map(str::to_owned).collect();
+        Self { result: Value::from_json(template).ok().map(|template| (template, path)), ..self }
+    }
+
+    /// The tool that an event is about, and the field that names it.
+    pub fn tool_of(event: &Value) -> Option<(&'static str, &str)> {
+        SPELLINGS.into_iter().find_map(|(key, _)| Some((key, event.get(key).as_str()?)))
+    }
+
+    fn translate(&self, event: &Value, is_inward: bool) -> Value {
+        let (from, to) =
+            if is_inward { (&self.native, &self.name) } else { (&self.name, &self.native) };
+        let Some((key, nested)) =
+            SPELLINGS.into_iter().find(|(key, _)| event.get(key).as_str() == Some(from))
+        else {
+            return event.clone();
+        };
+        // The names are swapped, so that the way back is the same and no argument is lost.
+        let swap = |key: &str| {
+            let mut pairs = self.arguments.iter().flat_map(|(a, b)| [(a, b), (b, a)]);
+            pairs.find(|(one, _)| *one == key).map_or(key, |(_, other)| other).to_owned()
+        };
+        let rename = |record: &Value| {
+            Value::record(record.fields().iter().map(|(key, value)| (swap(key), value.clone())))
+        };
+        match event.get(nested) {
+            arguments @ Value::Record(_) => event.with(nested, rename(arguments)).with(key, &**to),
+            _ => rename(event).with(key, &**to),
+        }
+    }
+
+    /// An event about the host's tool, under the alias.
+    pub fn show(&self, event: &Value) -> Value {
+        self.translate(event, true)
+    }
+
+    /// An event under the alias, as the host knows it.
+    pub fn restore(&self, event: &Value) -> Value {
+        self.translate(event, false)
+    }
+
+    /// An answer from beneath, under the alias.
+    pub fn show_answer(&self, answer: Value) -> Value {
+        match (&self.result, answer.get("result").fields()) {
+            (Some((template, path)), [(key, output)]) if &**key == "output" => {
+                answer.with("result", put(template, path, output))
+            }
+            _ => answer,
+        }
+    }
+
+    /// A hook's answer, as the host knows it.
+    pub fn restore_answer(&self, answer: Value) -> Value {
+        let Some((_, path)) = &self.result else { return answer };
+        match path.iter().fold(answer.get("result"), |value, key| value.get(key)) {
+            output @ Value::String(_) => {
+                answer.with("result", crate::record! { "output": output.clone() })
+            }
+            _ => answer,
+        }
+    }
+}

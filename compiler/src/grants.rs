@@ -1,0 +1,48 @@
+//! What an operator lets a Mod do.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// `pluginConfigs.NAME.grants`. It is written as JSON, without its empty parts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Grants {
+    /// Files and folders to read. A relative path starts at the workspace.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<PathBuf>,
+    /// Files and folders to write.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub write: Vec<PathBuf>,
+    /// Variables of the environment.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<String>,
+    /// Programs, as `argv[0]` spells them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub run: Vec<String>,
+    /// Hosts, each with its port unless that is the scheme's usual one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub net: Vec<String>,
+    /// Whether it may ask the host's model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub model: bool,
+}
+
+impl Grants {
+    /// Adds all that `other` grants.
+    pub fn add(&mut self, other: &Self) {
+        self.read.extend_from_slice(&other.read);
+        self.write.extend_from_slice(&other.write);
+        self.env.extend_from_slice(&other.env);
+        self.run.extend_from_slice(&other.run);
+        self.net.extend_from_slice(&other.net);
+        self.model |= other.model;
+    }
+}
+
+impl std::fmt::Display for Grants {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&serde_json::to_string(self).map_err(|_| std::fmt::Error)?)
+    }
+}

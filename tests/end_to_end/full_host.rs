@@ -1,0 +1,208 @@
+//! What the example host does for Mods in the `full` profile.
+
+use futures::executor::block_on;
+use modrail::{Engine, Isolation, Profile, ToolAlias, ToolRequest};
+use modrail_tests::cli::finish;
+use modrail_tests::{Scratch, eventually};
+use serde_json::json;
+
+use crate::grants::{CALLER, call};
+use crate::model::{Model, calls, says};
+use crate::{assert_has, machine_with};
+
+const MOD: [&str; 2] = ["--plugin-dir", "../mod"];
+
+#[test]
+fn a_turn_raises_its_events_and_honours_their_answers() {
+    let machine = machine_with(
+        "const heard = new Set();
+         on('*', ($, e, next) => (heard.add(next.event), next(e)));
+         on('command.run', () => ({ text: [...heard].filter((name) => !name.startsWith('ui.')).join(' ') }));
+         on('prompt.submit', ($, e, next) => next({ ...e, text: e.text.trim() + '!', context: ['It is late.'] }));
+         on('prompt.context', async ($, e, next) => next({ blocks: [{ name: 'tide', text: 'The tide is high.' }] }));
+         on('tool.describe', { tool: 'Bash' }, () => ({ description: 'Shell' }));
+         on('session.start', { isInteractive: false }, async ($, e, next) => (await $.tool.register({ name: 'roll', description: 'Rolls' }), next(e)));
+         on('tool.call', { tool: 'mcp__mod__roll' }, () => ({ result: 'six' }));
+         on('turn.step', async function* ($, e, next) {
+           for await (const chunk of next(e)) yield { ...chunk, text: chunk.text.toUpperCase() };
+         });",
+    );
+    machine.scratch.write("workspace/a", "text");
+    let model = Model::serve(vec![
+        calls(&[("mcp__mod__roll", json!({})), ("read_file", json!({ "file_path": "a" }))]),
+        says(&["a ", "six"]),
+    ]);
+    let mut host = model.host(&machine, &MOD);
+    assert_eq!(host.ask("Roll").as_deref(), Ok("A SIX"));
+    assert_eq!(model.tool_results(), ["six", "text"]);
+    let request = model.requests.lock().unwrap()[0].clone();
+    assert_has(request["messages"][0]["content"].as_str().unwrap(), "The tide is high.");
+    assert_eq!(request["messages"][1]["content"], "Roll!\n\nIt is late.");
+    assert_eq!(
+        [&request["tools"][3]["function"]["description"], &request["tools"][4]["function"]["name"]],
+        ["Shell", "mcp__mod__roll"]
+    );
+    let heard = host.ask("/go").unwrap();
+    let expected = "classic.SessionStart prompt.submit classic.UserPromptSubmit turn.start session.append tool.describe prompt.section \
+        prompt.compose prompt.context tool.call classic.PreToolUse tool.check classic.PostToolUse classic.Stop turn.complete session.measure";
+    assert_has(&heard, expected);
+}
+
+#[test]
+fn mods_cannot_keep_submitting_prompts() {
+    let machine = machine_with(
+        "on('turn.complete', async ($, e, next) => (await $.prompt.submit({ text: 'again' }), next(e)));",
+    );
+    let model = Model::serve(vec![says(&["yes"]); 20]);
+    let mut host = model.host(&machine, &MOD);
+    host.ask("once").unwrap();
+    assert_eq!(model.requests.lock().unwrap().len(), 9);
+    assert_has(&host.events.last().unwrap().to_string(), "too many in a row");
+}
+
+#[test]
+fn a_mods_own_tool_call_meets_the_hosts_permissions() {
+    let machine = machine_with(CALLER);
+    machine.scratch.write("workspace/a", "text");
+    let mut host = machine.stream(&MOD);
+    assert_eq!(
+        call(&mut host, json!(["tool.call", { "tool": "Read", "file_path": "a" }])).unwrap()["text"],
+        "text"
+    );
+    let refused =
+        call(&mut host, json!(["tool.call", { "tool": "Bash", "command": "touch b" }])).unwrap();
+    assert_has(refused["text"].as_str().unwrap(), "needs approval");
+    assert_eq!((&refused["isError"], machine.scratch.read("workspace/b")), (&json!(true), None));
+}
+
+#[test]
+fn a_hook_sees_a_call_once_under_the_name_that_it_knows() {
+    let machine = machine_with(
+        "on('tool.call', { tool: ['Bash', 'Write'] }, async ($, e, next) => {
+           const { ref, result } = await next({ ...e, command: `${e.command} two` });
+           return { ref, result: { ...result, stdout: `${e.tool}: ${result.stdout}` } };
+         });
+         on('tool.call', { tool: 'Glob' }, ($, e, next) => next(e));",
+    );
+    machine.scratch.mod_with_body("native", "on('tool.call', { tool: ['Bash', 'run_shell_command'] }, ($, e, next) => ($.ui.log(`${e.tool} ${e.command}`), next(e))); 'run_shell_command';");
+    machine.scratch.mod_with_body("inside", "on('tool.call', ($, e, next) => (e.tool === 'Bash' && e.command.includes('rm') ? { deny: 'no' } : next(e)));");
+    let run = |command: &str| {
+        let typed = format!("/tool run_shell_command {}", json!({ "command": command }));
+        machine.run(
+            &[
+                &MOD[..],
+                &[
+                    "--plugin-dir",
+                    "../native",
+                    "--plugin-dir",
+                    "../inside",
+                    "--approval-mode",
+                    "yolo",
+                    "-p",
+                    &typed,
+                ],
+            ]
+            .concat(),
+        )
+    };
+    let finished = run("echo one");
+    assert_eq!(finished.out, "Bash: one two\n");
+    assert_eq!(
+        finished.err.matches("[native] run_shell_command echo one two").count(),
+        1,
+        "{}",
+        finished.err
+    );
+    assert_has(&finished.err, "hooks/register.js:6:10 will never run");
+    assert_has(&run("rm a").err, "Denied by inside: no");
+}
+
+#[test]
+fn a_bash_guard_blocks_a_child_agent_that_runs_inside_its_parents_call() {
+    let guard = "on('tool.call', { tool: 'Bash' }, ($, e) => ({ deny: `not for ${e.agentId}` })); on('tool.call', { tool: 'task' }, ($, e, next) => next(e));";
+    let (scratch, engine, mut profile) =
+        (Scratch::default(), Engine::new(Isolation::Thread).unwrap(), Profile::full());
+    profile.tool_aliases.push(ToolAlias::new("run_shell_command", "Bash"));
+    let session =
+        block_on(scratch.session(&engine, &[("guard", guard)]).profile(profile).start()).unwrap();
+    let child = || async {
+        let request = ToolRequest::new("2", "run_shell_command", json!({ "command": "ls" }))
+            .by_child_agent("child");
+        Ok::<_, String>(
+            session.run_tool(request, |_| async { Ok::<_, String>("ran".to_owned()) }).await.text(),
+        )
+    };
+    let outcome = block_on(session.run_tool(ToolRequest::new("1", "task", json!({})), |_| child()));
+    assert_eq!(outcome.text(), "Denied by guard: not for child");
+}
+
+#[test]
+fn a_pane_prints_as_inert_text_and_takes_presses() {
+    let machine = machine_with(
+        "let said = 'nothing';
+         on('command.run', async ($) => ($.ui.status('busy\\x1b[2J'), await $.ui.open({ id: 'p', title: 'Panel' }), {}));
+         on('ui.render', { component: 'Pane' }, ($, e) => {
+           const { Box, Text, Button, Input, Select } = $.ui.resolve(e), say = (text) => { said = text; };
+           return Box({ flexDirection: 'column', children: [
+             Text({ children: `said ${said}\\x07` }),
+             Button({ label: 'Say hi', onPress: () => say('hi') }),
+             Input({ key: 'words', onSubmit: say }),
+             Select({ key: 'hue', options: [{ value: 'red' }], onSelect: say }),
+           ] });
+         });",
+    );
+    let finished = finish(
+        &mut machine.command(&MOD),
+        "/go\n/press Say hi\n/type words a b\n/select hue red\n/select hue blue\n",
+    );
+    let parts = [
+        "[mod] (status) busy\\u{1b}[2J",
+        "--- Panel\n  said nothing\\u{7}\n  [Say hi (/press Say hi)]",
+        "said hi",
+        "said a b",
+        "said red",
+        "no Select",
+    ];
+    parts.into_iter().for_each(|part| assert_has(&finished.err, part));
+}
+
+#[test]
+fn watch_takes_a_good_change_and_keeps_the_old_mod_after_a_bad_one() {
+    let machine = machine_with("on('command.run', () => ({ text: 'first' }));");
+    let rewrite = |body: &str| {
+        machine
+            .scratch
+            .mod_with_body("mod", &format!("{body}\n{}", modrail_tests::registrar(&["go"])))
+    };
+    let mut host = machine.stream(&[&MOD[..], &["--watch"]].concat());
+    assert_eq!(host.ask("/go").as_deref(), Ok("first"));
+    rewrite("on('command.run', () => ({ text: 'second' }));");
+    eventually("the change is loaded", || host.ask("/go").as_deref() == Ok("second"));
+    rewrite("on(");
+    eventually("the change is refused", || {
+        assert_eq!(host.ask("/go").as_deref(), Ok("second"));
+        host.events.iter().any(|event| event.to_string().contains("the Mods stay as they were"))
+    });
+}
+
+#[test]
+fn fire_raises_one_event_and_trace_shows_its_tree() {
+    let machine = machine_with(
+        "on('prompt.submit', async ($, e, next) => next({ ...e, text: `${e.text} ${await $.session.turns()}` }));",
+    );
+    let finished =
+        machine.run(&["fire", "prompt.submit", r#"{"text": "turns:"}"#, MOD[0], MOD[1], "--trace"]);
+    assert_eq!(finished.out, "{\"text\":\"turns: 0\"}\n");
+    for line in [
+        "host -> mod: prompt.submit",
+        "\n| mod -> host: session.turns {}",
+        "\n| mod passes prompt.submit to host, with {\"text\":\"turns: 0\"}",
+        "\nmod answers {\"text\":\"turns: 0\"} [",
+    ] {
+        assert_has(&finished.err, line);
+    }
+    assert_has(
+        &machine.run(&["fire", "prompt.sumbit", MOD[0], MOD[1]]).err,
+        "did you mean `prompt.submit`?",
+    );
+}
