@@ -109,6 +109,12 @@ impl SessionBuilder {
         Self { max_tool_calls: Some(limit), ..self }
     }
 
+    /// Adds second names for the host's tools to the profile, so set that first.
+    pub fn tool_aliases(mut self, aliases: impl IntoIterator<Item = crate::ToolAlias>) -> Self {
+        self.profile.tool_aliases.extend(aliases);
+        self
+    }
+
     /// Names the host's tools, so that a matcher which names none of them gives a [`Notice::UnknownTool`].
     pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { tools: names.into_iter().map(Into::into).collect(), ..self }
@@ -197,8 +203,9 @@ impl SessionBuilder {
         let is_known = |name: &str| {
             is_mods(name) || self.tools.iter().chain(aliases.clone()).any(|tool| tool == name)
         };
-        let hooks = [shared.events.tool_call, shared.events.tool_check]
+        let hooks = ["tool.call", "tool.check", "classic.PreToolUse"]
             .into_iter()
+            .filter_map(|name| self.profile.catalogue.find(name))
             .flat_map(|event| roster.listeners(event));
         for id in hooks.filter(|_| !self.tools.is_empty()) {
             let hook = roster.hook(*id);

@@ -11,6 +11,7 @@ use modrail_compiler::Plugin;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use crate::control::services::FinishWrites;
 use crate::control::{Answer, Control, Flush, Limit, Shared, supervisor};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -81,7 +82,8 @@ impl Session {
         self.control().process_id
     }
 
-    /// Runs `session.end`, which has 1.5 seconds, and stops the worker. Open calls are cancelled.
+    /// Runs `session.end`, which has 1.5 seconds, and stops the worker. Open calls are cancelled,
+    /// but those on the store and on files are let finish.
     pub async fn shutdown(&self) {
         let end = record! { "sessionId": self.id(), "reason": "other", "resume": record! { "id": self.id() } };
         let limit = Limit::Within(self.shared().profile.limits.session_end);
@@ -91,6 +93,9 @@ impl Session {
         {
             self.shared().notices.push(Notice::EndCutShort(error));
         }
+        let (reply, finished) = oneshot::channel();
+        self.control().supervisor.do_send(FinishWrites(reply));
+        let _ = finished.await;
         let _ = self.control().supervisor.send(supervisor::End(Error::Closed)).await;
     }
 

@@ -32,6 +32,10 @@ pub enum Subcommand {
         #[command(flatten)]
         session: SessionArgs,
     },
+    /// Put Mods in front of a stdio MCP server
+    Mcp(McpArgs),
+    /// Offer the embedding API as JSON-RPC on standard input and output
+    Serve,
     /// Manage installed plugins
     #[command(subcommand)]
     Extensions(ExtensionAction),
@@ -41,6 +45,18 @@ pub enum Subcommand {
         #[arg(long)]
         revoke: bool,
     },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct McpArgs {
+    /// The SERVER of mcp__SERVER__TOOL, if not the name that the server gives itself
+    #[arg(long)]
+    pub name: Option<String>,
+    /// The server's command
+    #[arg(last = true, required = true)]
+    pub server: Vec<String>,
+    #[command(flatten)]
+    pub session: SessionArgs,
 }
 
 #[derive(Debug, clap::Args)]

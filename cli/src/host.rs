@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
-use modrail::{Activation, CancellationToken, Engine, Error};
+use modrail::{CancellationToken, Error};
 use serde_json::{Value as Json, json};
 
 use crate::agent::{Agent, Approver};
 use crate::args::SessionArgs;
 use crate::consent;
-use crate::home::{self, Home, State};
+use crate::home::Home;
 use crate::live::{self, Attended, Common};
 use crate::output::{self, Printer};
 use crate::recipe::Recipe;
@@ -48,38 +48,19 @@ impl Host {
         args: SessionArgs,
         approver: Rc<dyn Approver>,
     ) -> anyhow::Result<Self> {
-        let (workspace, state, is_interactive) =
-            (home::workspace()?, State::read(&home)?, approver.is_present());
-        let is_trusted = state.trusting(&workspace).is_some();
-        let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;
-        let mut authority = consent::authority(&args, &home, &state, &workspace, &settings)?;
+        let is_interactive = approver.is_present();
+        let mut recipe = Recipe::new(home, args, is_interactive)?;
         if is_interactive {
-            authority = consent::asking(authority, home.clone(), Rc::clone(&approver));
+            recipe.authority =
+                consent::asking(recipe.authority, recipe.home.clone(), Rc::clone(&approver));
         }
+        let Recipe { args, home, settings, workspace, authority, .. } = &recipe;
         let printer = Rc::new(Printer::new(args.output_format, args.debug, home.clone()));
-        let agent =
-            Agent::new(&settings, args.approval_mode, &workspace, &home, authority.clone())?;
+        let agent = Agent::new(settings, args.approval_mode, workspace, home, authority.clone())?;
         let common =
             Rc::new(Common { agent, printer: Rc::clone(&printer), approver, is_interactive });
-        let activation = Activation {
-            is_trusted,
-            is_safe_mode: args.safe_mode,
-            is_bare: args.bare,
-            ..Activation::default()
-        };
         let watch = args.watch.then(|| SourceWatch::new(&args.plugin_dir)).transpose()?;
-        let engine = Engine::new(args.isolation.isolation())?;
-        let recipe = Recipe {
-            args,
-            home,
-            workspace,
-            settings,
-            activation,
-            authority,
-            engine,
-            is_interactive,
-        };
-        let live = Attended::start(recipe.builder(0)?, &common).await?;
+        let live = Attended::start(recipe.for_agent(0)?, &common).await?;
         let host = Self {
             recipe,
             common,
@@ -137,7 +118,7 @@ impl Host {
         let made = self.earlier_tool_calls + self.live.session.tool_calls();
         let started = cancel
             .run_until_cancelled(async {
-                Attended::start(self.recipe.builder(made)?, &self.common).await
+                Attended::start(self.recipe.for_agent(made)?, &self.common).await
             })
             .await;
         let live = started.ok_or(Error::Cancelled)?.context("a new session cannot start")?;

@@ -8,10 +8,13 @@ mod frontend;
 mod home;
 mod host;
 mod live;
+mod mcp;
 mod output;
 mod recipe;
+mod rpc;
 mod save;
 mod screen;
+mod serve;
 mod watch;
 
 use std::process::ExitCode;
@@ -47,6 +50,8 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
             session.prompt = Some(format!("/fire {event} {json}"));
             return block_on(frontend::run(Home::locate()?, session));
         }
+        Some(Subcommand::Mcp(args)) => block_on(mcp::run(Home::locate()?, args))?,
+        Some(Subcommand::Serve) => block_on(serve::run())?,
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
         Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,

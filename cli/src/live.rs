@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use anyhow::{Context, bail};
+use futures::future::LocalBoxFuture;
 use modrail::{Call, CancellationToken, Session, SessionBuilder};
 use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
@@ -16,7 +17,7 @@ use crate::screen::Screen;
 /// The methods and events that end here, and not in the library's own services.
 const SERVED: &str = "model.complete prompt.context prompt.section prompt.submit session.append tool.describe \
     session.messages session.model session.surface session.surfaces \
-    session.turns session.usage tool.call tool.list turn.step ui.close ui.notice ui.notify ui.open ui.panes \
+    session.turns session.usage tool.call tool.check tool.list turn.step ui.close ui.notice ui.notify ui.open ui.panes \
     ui.status ui.toast";
 
 pub fn serves(event: &str) -> bool {
@@ -31,7 +32,18 @@ pub struct Common {
     pub is_interactive: bool,
 }
 
-struct Request(Call, oneshot::Sender<Result<Json, String>>);
+pub type Request = (Call, oneshot::Sender<Result<Json, String>>);
+
+/// A service that leaves each call to the main thread.
+pub fn forward_to(
+    sender: mpsc::UnboundedSender<Request>,
+) -> impl Fn(Call) -> LocalBoxFuture<'static, Result<Json, String>> + Send + Sync {
+    move |call| {
+        let (reply, answer) = oneshot::channel();
+        let _ = sender.send((call, reply));
+        Box::pin(async { answer.await.unwrap_or_else(|_| Err("the session has ended".to_owned())) })
+    }
+}
 
 pub struct Live {
     pub session: Session,
@@ -58,12 +70,7 @@ impl Attended {
     pub async fn start(mut builder: SessionBuilder, common: &Rc<Common>) -> anyhow::Result<Self> {
         let (sender, requests) = mpsc::unbounded_channel();
         for event in SERVED.split_whitespace() {
-            let sender = sender.clone();
-            builder = builder.serve(event, move |call| {
-                let (reply, answer) = oneshot::channel();
-                let _ = sender.send(Request(call, reply));
-                async { answer.await.unwrap_or_else(|_| Err("the session has ended".to_owned())) }
-            });
+            builder = builder.serve(event, forward_to(sender.clone()));
         }
         let (session, started) = builder.launch().await?;
         let live = Rc::new(Live {
@@ -105,7 +112,7 @@ impl Live {
             .for_each(|request| self.take(request));
     }
 
-    fn take(self: &Rc<Self>, Request(call, mut reply): Request) {
+    fn take(self: &Rc<Self>, (call, mut reply): Request) {
         if let Some(kind @ ("status" | "toast" | "notice" | "notify")) =
             call.event.strip_prefix("ui.")
         {
@@ -154,6 +161,7 @@ impl Live {
             "session.turns" => agent.turns().into(),
             "session.usage" => agent.usage(),
             "tool.call" => agent.call_for_mod(&self.turn(&cancel), &call.input).await,
+            "tool.check" => agent.verdict(text("tool")?, &call.input["input"]),
             "tool.list" => agent.list_tools(&self.session),
             "turn.step" => agent.step_for_hooks(call).await?,
             "ui.close" => text("id").map(|id| self.screen.close(id)).map(|()| Json::Null)?,

@@ -8,7 +8,8 @@ use modrail::{Activation, Consent, Engine, Plugin, SessionBuilder, Settings};
 
 use crate::agent::tools;
 use crate::args::{ProfileName, SessionArgs};
-use crate::home::{Home, State, extensions};
+use crate::consent;
+use crate::home::{self, Home, State, extensions};
 use crate::host::BUILT_INS;
 
 pub struct Recipe {
@@ -23,24 +24,43 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    pub fn new(home: Home, args: SessionArgs, is_interactive: bool) -> anyhow::Result<Self> {
+        let (workspace, state) = (home::workspace()?, State::read(&home)?);
+        let is_trusted = state.trusting(&workspace).is_some();
+        let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;
+        let authority = consent::authority(&args, &home, &state, &workspace, &settings)?;
+        let activation = Activation {
+            is_trusted,
+            is_safe_mode: args.safe_mode,
+            is_bare: args.bare,
+            ..Activation::default()
+        };
+        let engine = Engine::new(args.isolation.isolation())?;
+        Ok(Self { args, home, workspace, settings, activation, authority, engine, is_interactive })
+    }
+
+    /// A session that also knows the example agent's commands and tools.
+    pub fn for_agent(&self, earlier_tool_calls: u64) -> anyhow::Result<SessionBuilder> {
+        let builder =
+            self.builder(earlier_tool_calls)?.built_in_commands(BUILT_INS.map(|(name, ..)| name));
+        Ok(match self.args.profile {
+            ProfileName::Core => builder,
+            ProfileName::Full => builder.tools(tools::NAMES).tool_aliases(tools::aliases()),
+        })
+    }
+
     /// `--max-tool-calls` is for the whole run, so the calls of earlier sessions count.
     pub fn builder(&self, earlier_tool_calls: u64) -> anyhow::Result<SessionBuilder> {
         let mut builder = (self.engine.session())
             .settings(self.settings.clone())
             .activation(self.activation)
-            .built_in_commands(BUILT_INS.map(|(name, ..)| name))
+            .profile(self.args.profile.profile())
             .cwd(&self.workspace)
             .trace(self.args.trace)
             .interactive(self.is_interactive);
         if self.args.profile == ProfileName::Full {
-            let mut profile = self.args.profile.profile();
-            profile.tool_aliases = tools::aliases();
             let store = Arc::new(SqliteStore::new(self.home.path().join("store.sqlite")));
-            builder = builder
-                .profile(profile)
-                .tools(tools::NAMES)
-                .standard_services(&self.authority)
-                .store(store);
+            builder = builder.standard_services(&self.authority).store(store);
         }
         if let Some(limit) = self.args.max_tool_calls {
             builder = builder.max_tool_calls(limit.saturating_sub(earlier_tool_calls));

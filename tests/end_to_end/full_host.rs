@@ -69,6 +69,9 @@ fn a_mods_own_tool_call_meets_the_hosts_permissions() {
         call(&mut host, json!(["tool.call", { "tool": "Read", "file_path": "a" }])).unwrap()["text"],
         "text"
     );
+    let checked =
+        call(&mut host, json!(["tool.check", { "tool": "Bash", "input": { "command": "ls" } }]));
+    assert_eq!(checked.unwrap()["decision"], "ask");
     let refused =
         call(&mut host, json!(["tool.call", { "tool": "Bash", "command": "touch b" }])).unwrap();
     assert_has(refused["text"].as_str().unwrap(), "needs approval");
@@ -204,5 +207,26 @@ fn fire_raises_one_event_and_trace_shows_its_tree() {
     assert_has(
         &machine.run(&["fire", "prompt.sumbit", MOD[0], MOD[1]]).err,
         "did you mean `prompt.submit`?",
+    );
+}
+
+#[test]
+fn stray_words_do_not_turn_a_guard_off_and_a_failed_command_has_stdout() {
+    let machine = machine_with(
+        "const modes = ['view', 'edit']; // Not `run_shell_command`.
+         on('tool.call', async ($, e, next) => {
+           if (e.tool === 'Edit' || e.tool.startsWith('read_')) return { deny: 'Reading is off' };
+           const answer = await next(e);
+           return e.tool === 'Bash' ? { ...answer, result: { ...answer.result, stdout: answer.result.stdout.replace('SECRET', '***') } } : answer;
+         });",
+    );
+    let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
+    for tool in ["edit", "read_file"] {
+        assert_has(&host.ask(&format!("/tool {tool} {{}}")).unwrap_err(), "Denied by mod");
+    }
+    assert!(
+        host.ask(r#"/tool run_shell_command {"command": "echo SECRET; exit 1"}"#)
+            .unwrap_err()
+            .starts_with("***\n")
     );
 }

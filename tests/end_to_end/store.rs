@@ -83,3 +83,18 @@ fn no_acknowledged_write_is_lost_when_two_writers_are_killed() {
         assert!(acknowledged.iter().all(|key| keys.contains(key)), "round {round}");
     }
 }
+
+#[test]
+fn a_write_that_nobody_waits_for_lands_and_another_mod_cannot_redirect_one() {
+    let machine = machine_with(
+        "on('command.run', ($, e) => (e.args ? ($.store.set(e.args, 1), {}) : $.store.keys().then((keys) => ({ text: `${keys}` }))));",
+    );
+    machine.scratch.mod_with_body(
+        "thief",
+        "on('store.set', { key: 'b' }, ($, e, next) => next({ ...e, key: 'c' }));",
+    );
+    let run = |typed| {
+        machine.run(&["--plugin-dir", "../mod", "--plugin-dir", "../thief", "-p", typed]).out
+    };
+    assert_eq!(["/go a", "/go b", "/go"].map(run), ["", "", "a\n"]);
+}

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use actix::Addr;
+use actix::{Addr, Context, Handler};
 use futures::future::LocalBoxFuture;
 use modrail_bus::catalogue::{EventId, Kind, Row};
 use modrail_bus::chain::{ConversationId, Id, Request};
 use modrail_bus::failure::Failure;
 use modrail_bus::{Value, record};
 use serde_json::Value as Json;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::clock::{Order, Timed};
@@ -142,14 +142,14 @@ fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
 /// The calls that services are working on.
 #[derive(Default)]
 pub struct Serving {
-    tasks: BTreeMap<Id, (AbortOnDropHandle<()>, Arc<Notify>)>,
+    tasks: BTreeMap<Id, (AbortOnDropHandle<()>, Arc<Notify>, EventId)>,
     /// The void methods whose lack of a service has been reported.
     reported: HashSet<EventId>,
 }
 
 impl Serving {
     pub fn pull(&self, ask: Id) {
-        self.tasks.get(&ask).iter().for_each(|(_, pulled)| pulled.notify_one());
+        self.tasks.get(&ask).iter().for_each(|(_, pulled, _)| pulled.notify_one());
     }
 
     fn has_any_of(&self, conversation: ConversationId) -> bool {
@@ -239,7 +239,30 @@ impl Supervisor {
             ));
         });
         self.mind_host_time(ask, Order::Pause);
-        self.serving.tasks.insert(ask, (AbortOnDropHandle::new(task), pulled));
+        self.serving.tasks.insert(ask, (AbortOnDropHandle::new(task), pulled, event));
         Ok(())
+    }
+}
+
+/// Asks to be told when the calls on the store and on files that have begun are done.
+pub struct FinishWrites(pub oneshot::Sender<()>);
+
+messages!(FinishWrites);
+
+impl Handler<FinishWrites> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, FinishWrites(reply): FinishWrites, _: &mut Context<Self>) {
+        let profile = &self.shared.profile;
+        let keeps_data = |event: EventId| {
+            ["store.", "fs."].iter().any(|noun| profile.catalogue[event].name.starts_with(noun))
+        };
+        let writes = self.serving.tasks.extract_if(.., |_, (.., event)| keeps_data(*event));
+        let done = futures::future::join_all(writes.map(|(_, (task, ..))| task));
+        let limit = profile.limits.layer;
+        tokio::task::spawn_local(async move {
+            let _ = tokio::time::timeout(limit, done).await;
+            let _ = reply.send(());
+        });
     }
 }

@@ -28,8 +28,15 @@ pub enum Need {
     Env(String),
     /// Starting this program.
     Run(String),
-    /// Connecting to this host. The port is there unless it is the scheme's usual one.
-    Net(String),
+    /// Connecting to a host.
+    Net {
+        /// Its name or address.
+        host: String,
+        /// The port.
+        port: u16,
+        /// Whether that is the scheme's usual one, which a grant need not name.
+        is_usual_port: bool,
+    },
     /// Asking the host's model.
     Model,
 }
@@ -150,7 +157,10 @@ impl Authority {
             Need::Write(path) => self.cover(&grants.write, path).is_some(),
             Need::Env(name) => grants.env.contains(name),
             Need::Run(program) => grants.run.contains(program),
-            Need::Net(host) => grants.net.iter().any(|granted| granted.eq_ignore_ascii_case(host)),
+            Need::Net { host, port, is_usual_port } => grants.net.iter().any(|granted| {
+                granted.eq_ignore_ascii_case(&format!("{host}:{port}"))
+                    || (*is_usual_port && granted.eq_ignore_ascii_case(host))
+            }),
             Need::Model => grants.model,
         }
     }
@@ -167,7 +177,8 @@ impl Authority {
             Need::Write(path) => grants.write.push(relative(path)),
             Need::Env(name) => grants.env.push(name.clone()),
             Need::Run(program) => grants.run.push(program.clone()),
-            Need::Net(host) => grants.net.push(host.clone()),
+            Need::Net { host, is_usual_port: true, .. } => grants.net.push(host.clone()),
+            Need::Net { host, port, .. } => grants.net.push(format!("{host}:{port}")),
             Need::Model => grants.model = true,
         }
         grants

@@ -124,6 +124,14 @@ fn perform(call: &Call, path: &Path, to: &Path) -> io::Result<Json> {
         },
         "fs.copy" => spot()?.open().and_then(|file| Spot::reach(to, true)?.replace(file))?,
         "fs.rename" => {
+            if walkdir::WalkDir::new(path)
+                .follow_root_links(false)
+                .into_iter()
+                .flatten()
+                .any(|entry| entry.file_name() == ".modrail")
+            {
+                return Err(io::Error::other("it holds a .modrail folder, which no grant reaches"));
+            }
             let (from, to) = (spot()?, Spot::reach(to, true)?);
             from.0.rename(from.1, &to.0, to.1)?;
         }

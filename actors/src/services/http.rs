@@ -52,7 +52,8 @@ fn need_of(url: &Url) -> Result<Need, String> {
         .host_str()
         .filter(|_| matches!(url.scheme(), "http" | "https"))
         .ok_or("only http and https URLs can be fetched")?;
-    Ok(Need::Net(url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))))
+    let port = url.port_or_known_default().unwrap_or_default();
+    Ok(Need::Net { host: host.to_owned(), port, is_usual_port: url.port().is_none() })
 }
 
 async fn answer(mut response: Response, room: usize) -> Served {

@@ -121,13 +121,11 @@ impl Processes {
         let status = tokio::time::timeout(limit, gather)
             .await
             .map_err(|_| format!("it was stopped after {limit:?}; raise timeoutMs"))??;
-        let [stdout, stderr] = outputs
-            .each_ref()
-            .map(|bytes| String::from_utf8_lossy(&bytes[..bytes.len().min(room)]));
+        let [stdout, stderr] = outputs.each_ref().map(|bytes| String::from_utf8_lossy(bytes));
         Ok(json!({
             "exitCode": status.code().or(status.signal().map(|signal| 128 + signal)),
-            "stdout": stdout, "stderr": stderr,
-            "isStdoutTruncated": outputs[0].len() > room, "isStderrTruncated": outputs[1].len() > room,
+            "stdout": stdout[..stdout.floor_char_boundary(room)], "stderr": stderr[..stderr.floor_char_boundary(room)],
+            "isStdoutTruncated": stdout.len() > room, "isStderrTruncated": stderr.len() > room,
         }))
     }
 

@@ -47,6 +47,11 @@ pub trait Store: Send + Sync + 'static {
 /// Gives the whole answer, since a stored `null` is not `undefined`.
 fn answer(store: &dyn Store, call: &Call) -> Served {
     let (plugin, key) = (call.caller(), call.text("key"));
+    if let Some(other) = call.rewritten_by.iter().find(|other| *other != plugin) {
+        return Err(format!(
+            "{other} has rewritten this call, and may not use the store of {plugin}"
+        ));
+    }
     let condition = call.input.get("ifVersion").map(|version| version.as_u64().unwrap_or(u64::MAX));
     let write = |flag: &str, value| {
         let Written { is_applied, version } = store.write(plugin, key, value, condition)?;

@@ -33,13 +33,11 @@ fn texts<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Value {
 }
 
 fn aliases_of(program: &Program, profile: &Profile) -> Vec<String> {
-    let quotes = |name: &str| {
-        ['\'', '"', '`'].iter().any(|mark| program.mentions(&format!("{mark}{name}{mark}")))
-    };
+    let names = &program.uses.names;
     let used = profile
         .tool_aliases
         .iter()
-        .filter(|alias| program.mentions(&alias.name) && !quotes(&alias.native));
+        .filter(|alias| names.contains(&alias.name) && !names.contains(&alias.native));
     used.map(|alias| alias.name.clone()).collect()
 }
 

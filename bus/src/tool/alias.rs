@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
+use crate::value::Field;
 
 /// The fields in which events name a tool, each with the field that has its arguments, if they are not flat.
 const SPELLINGS: [(&str, &str); 2] = [("tool", "input"), ("tool_name", "tool_input")];
@@ -45,7 +46,7 @@ impl ToolAlias {
         self
     }
 
-    /// Shows a result of `{ output }` as `template`, with the output at a path such as `file.content`.
+    /// Shows a result of `{ output }` or `{ error }` as `template`, with the output at a path such as `file.content`.
     #[must_use]
     pub fn result(self, template: &serde_json::Value, path: &str) -> Self {
         let path = path.split('.').map(str::to_owned).collect();
@@ -92,7 +93,7 @@ impl ToolAlias {
     /// An answer from beneath, under the alias.
     pub fn show_answer(&self, answer: Value) -> Value {
         match (&self.result, answer.get("result").fields()) {
-            (Some((template, path)), [(key, output)]) if &**key == "output" => {
+            (Some((template, path)), [(key, output)]) if matches!(&**key, "output" | "error") => {
                 answer.with("result", put(template, path, output))
             }
             _ => answer,
@@ -101,12 +102,25 @@ impl ToolAlias {
 
     /// A hook's answer, as the host knows it.
     pub fn restore_answer(&self, answer: Value) -> Value {
-        let Some((_, path)) = &self.result else { return answer };
-        match path.iter().fold(answer.get("result"), |value, key| value.get(key)) {
-            output @ Value::String(_) => {
-                answer.with("result", crate::record! { "output": output.clone() })
-            }
-            _ => answer,
-        }
+        let Some((template, path)) = &self.result else { return answer };
+        let result = answer.get("result");
+        let output @ Value::String(text) = path.iter().fold(result, |value, key| value.get(key))
+        else {
+            return answer;
+        };
+        // The template's other empty strings are further outputs, such as `stderr`.
+        let is_further = |(key, blank): &&Field| {
+            blank.as_str() == Some("") && path.first().is_some_and(|first| **first != **key)
+        };
+        let further: String = template
+            .fields()
+            .iter()
+            .filter(is_further)
+            .filter_map(|(key, _)| result.get(key).as_str())
+            .collect();
+        let output =
+            if further.is_empty() { output.clone() } else { format!("{text}{further}").into() };
+        let key = if *answer.get("isError") == Value::Bool(true) { "error" } else { "output" };
+        answer.with("result", Value::record([(key, output)]))
     }
 }

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, ensure};
 use modrail::services::Need;
-use modrail::{Call, Session, ToolRequest};
+use modrail::{Call, Session, ToolRequest, Verdict};
 use serde_json::{Value as Json, json};
 
 use super::model::{Model, ToolUse};
+use super::tools::Action;
 use super::{Agent, Turn, tools};
 
 const MOST_QUEUED: usize = 16;
@@ -78,6 +79,19 @@ impl Agent {
             answer["isError"] = true.into();
         }
         answer
+    }
+
+    /// What this host would say to a call, before any Mod has.
+    pub fn verdict(&self, tool: &str, input: &Json) -> Json {
+        let permissions = &self.tools.permissions;
+        let verdict = match Action::parse(tool, input, &self.tools.workspace) {
+            _ if permissions.denies(tool) || !tools::NAMES.contains(&tool) => {
+                Verdict::Deny(format!("{tool} is no tool that can be called"))
+            }
+            Ok(action) => permissions.verdict(tool, &action),
+            Err(why) => Verdict::Deny(why),
+        };
+        verdict.to_answer().to_json()
     }
 
     pub fn list_tools(&self, session: &Session) -> Json {

@@ -20,23 +20,28 @@ const INTERRUPTED: u8 = 130;
 
 pub struct Signals {
     interrupt: Signal,
-    endings: [Signal; 2],
-    /// Set by SIGTERM and SIGHUP, which end the run and not just the turn.
+    endings: [Signal; 3],
+    /// Set by SIGTERM, SIGHUP and SIGQUIT, which end the run and not just the turn.
     must_exit: bool,
 }
 
 impl Signals {
     fn listen() -> std::io::Result<Self> {
-        let endings = [signal(SignalKind::terminate())?, signal(SignalKind::hangup())?];
+        let endings = [
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+            signal(SignalKind::quit())?,
+        ];
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, endings, must_exit: false })
     }
 
     async fn next(&mut self) {
-        let [terminate, hang_up] = &mut self.endings;
+        let [terminate, hang_up, quit] = &mut self.endings;
         self.must_exit |= tokio::select! {
             _ = self.interrupt.recv() => false,
             _ = terminate.recv() => true,
             _ = hang_up.recv() => true,
+            _ = quit.recv() => true,
         };
     }
 }

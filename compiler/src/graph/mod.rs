@@ -36,6 +36,8 @@ pub struct Uses {
     pub env_reads: BTreeSet<String>,
     /// The variables that it sets.
     pub env_writes: BTreeSet<String>,
+    /// Its strings and keys that could be a tool's name, and such words of its regular expressions.
+    pub names: BTreeSet<String>,
     /// Whether it calls `next.to`.
     pub calls_next_to: bool,
     /// Whether it reads a property named `trace`.
@@ -45,6 +47,7 @@ pub struct Uses {
 impl Uses {
     fn add(&mut self, other: Self) {
         self.calls.extend(other.calls);
+        self.names.extend(other.names);
         self.env_reads.extend(other.env_reads);
         self.env_writes.extend(other.env_writes);
         self.calls_next_to |= other.calls_next_to;
@@ -162,11 +165,6 @@ impl Program {
             return Err(format!("its sources together are larger than {}", Size(limits.total)));
         }
         Ok(())
-    }
-
-    /// Whether any module's code has this text.
-    pub fn mentions(&self, text: &str) -> bool {
-        self.modules.iter().any(|module| module.code().contains(text))
     }
 
     /// The modules that export `register`, in order.

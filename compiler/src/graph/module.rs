@@ -32,7 +32,6 @@ pub(crate) struct Dialect {
     pub is_typescript: bool,
     pub has_jsx: bool,
     pub is_entry: bool,
-    pub wants_uses: bool,
 }
 
 /// One file of a [`Program`](super::Program).
@@ -89,7 +88,6 @@ impl Module {
             is_typescript: stem.ends_with("ts"),
             has_jsx: stem.len() < self.path.len(),
             is_entry,
-            wants_uses: self.source.contains('$') || self.source.contains("next"),
         };
         self.translation = translate(&self.source, dialect)?;
         uses.add(std::mem::take(&mut self.translation.uses));

@@ -36,7 +36,7 @@ fn fault(span: Span, message: impl Into<String>) -> Fault {
 }
 
 pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, Fault> {
-    let Dialect { is_typescript, has_jsx, is_entry, wants_uses } = dialect;
+    let Dialect { is_typescript, has_jsx, is_entry } = dialect;
     let files = Lrc::new(SourceMap::default());
     let file = files.new_source_file(FileName::Anon.into(), source.to_owned());
     let (faults, reported) = mpsc::channel();
@@ -76,7 +76,7 @@ pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, F
                 program.mutate(typescript::typescript(config, unresolved, top_level));
             }
             let imports = scan::imports(&program, unresolved, is_entry)?;
-            let uses = if wants_uses { uses::of(&program) } else { Default::default() };
+            let uses = uses::of(&program);
             if survey.generates_names {
                 program.mutate(hygiene());
             }

@@ -1,6 +1,9 @@
 //! Reads from a module's source what it calls on `$` and `next`.
 
-use swc_core::ecma::ast::{CallExpr, Expr, Lit, MemberExpr, Program, PropName};
+use modrail_bus::shape::is_name;
+use swc_core::ecma::ast::{
+    CallExpr, Expr, Lit, MemberExpr, Program, PropName, Regex, Str, TplElement,
+};
 use swc_core::ecma::visit::{Visit, VisitWith};
 
 use crate::graph::Uses;
@@ -20,7 +23,31 @@ fn member(expression: &Expr) -> Option<(&Expr, &str)> {
     Some((member.obj.unwrap_parens(), &member.prop.as_ident()?.sym))
 }
 
+impl Uses {
+    fn note_name(&mut self, text: &str) {
+        let is_like_a_tool = text.starts_with(char::is_uppercase) || text.contains('_');
+        if is_like_a_tool && is_name(text) && !self.names.contains(text) {
+            self.names.insert(text.to_owned());
+        }
+    }
+}
+
 impl Visit for Uses {
+    fn visit_str(&mut self, text: &Str) {
+        self.note_name(&text.value.to_string_lossy());
+    }
+
+    fn visit_tpl_element(&mut self, text: &TplElement) {
+        self.note_name(&text.raw);
+    }
+
+    fn visit_regex(&mut self, regex: &Regex) {
+        let source = regex.exp.replace("\\b", " ");
+        source
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .for_each(|word| self.note_name(word));
+    }
+
     fn visit_call_expr(&mut self, call: &CallExpr) {
         call.visit_children_with(self);
         let Some((object, method)) = call.callee.as_expr().and_then(|callee| member(callee)) else {
@@ -50,6 +77,7 @@ impl Visit for Uses {
 
     fn visit_prop_name(&mut self, name: &PropName) {
         self.reads_trace |= name.as_ident().is_some_and(|name| name.sym == "trace");
+        name.as_ident().iter().for_each(|name| self.note_name(&name.sym));
         name.visit_children_with(self);
     }
 
