@@ -35,6 +35,7 @@ pub struct SessionBuilder {
     activation: Activation,
     built_in_commands: Vec<String>,
     cwd: Option<PathBuf>,
+    cache: Option<PathBuf>,
     is_interactive: bool,
     max_tool_calls: Option<u64>,
     services: Services,
@@ -53,6 +54,7 @@ impl SessionBuilder {
             activation: Activation::default(),
             built_in_commands: Vec::new(),
             cwd: None,
+            cache: None,
             is_interactive: false,
             max_tool_calls: None,
             services: Services::default(),
@@ -97,6 +99,12 @@ impl SessionBuilder {
     /// Sets the workspace. The default is the current folder.
     pub fn cwd(self, cwd: impl Into<PathBuf>) -> Self {
         Self { cwd: Some(cwd.into()), ..self }
+    }
+
+    /// Keeps compiled code in this folder, up to 64 MiB of it. Whoever can write there can change
+    /// any Mod's code, so keep it from them.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache: Some(folder.into()), ..self }
     }
 
     /// Tells Mods whether a person is at a terminal.
@@ -261,6 +269,7 @@ impl SessionBuilder {
             is_traced: self.is_traced,
             has_manual_clock: self.has_manual_clock,
             cwd: cwd.to_owned(),
+            cache: self.cache.clone().map(Into::into),
             trial: None,
         };
         let commands = CommandTable::new(

@@ -56,6 +56,7 @@ impl Recipe {
             .activation(self.activation)
             .profile(self.args.profile.profile())
             .cwd(&self.workspace)
+            .cache_dir(self.home.path().join("cache"))
             .trace(self.args.trace)
             .interactive(self.is_interactive);
         if self.args.profile == ProfileName::Full {

@@ -4,6 +4,7 @@
 //! works in two steps. [`plan`] reads manifests only, so a host can run it. [`compile_all`] parses
 //! the authors' sources, so it runs inside the worker, which can be cancelled.
 
+mod cache;
 mod dependencies;
 mod error;
 mod grants;

@@ -12,10 +12,11 @@ use crate::graph::{Program, Sources};
 const STACK_PER_SOURCE_BYTE: usize = 256;
 const MOST_THREADS: usize = 4;
 
-/// Compiles each Mod. It gives up between files once `is_cancelled` says so.
+/// Compiles each Mod, keeping the results in the folder `cache` if there is one. It gives up between files once `is_cancelled` says so.
 pub fn compile_all(
     mods: &[&Sources],
     profile: &Profile,
+    cache: Option<&std::path::Path>,
     is_cancelled: &(dyn Fn() -> bool + Sync),
 ) -> Vec<Result<Program, LoadError>> {
     let fail = |sources: &Sources, why: &str| {
@@ -32,7 +33,8 @@ pub fn compile_all(
     drop(queue);
     let work = || {
         for (sources, slot) in &jobs {
-            let compile = AssertUnwindSafe(|| Program::compile(sources, profile, is_cancelled));
+            let compile =
+                AssertUnwindSafe(|| Program::compile(sources, profile, cache, is_cancelled));
             *slot = catch_unwind(compile)
                 .unwrap_or_else(|_| fail(sources, "the compiler failed on its source"));
         }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "python"
 sys.path.insert(0, str(EXAMPLE))
-from modrail import ModrailError, connect  # noqa: E402
+from modrail import ModrailError, connect
 
 PROGRAM = os.environ["MODRAIL"]
 

@@ -247,3 +247,33 @@ fn a_session_end_hook_that_hangs_is_reported() {
     let finished = machine.run(&["--plugin-dir", "../mod", "-p", "/help"]);
     assert_has(&finished.err, "the session.end hooks did not finish");
 }
+
+#[test]
+fn a_stale_or_damaged_cache_is_never_run() {
+    let machine = machine();
+    let write = |word: &str| {
+        let body = format!(
+            "on('command.run', () => ({{ text: '{word}' }})); {}",
+            modrail_tests::registrar(&["go"])
+        );
+        machine.scratch.mod_with_entry(
+            "mod",
+            "a.ts",
+            format!("export function register(on: any) {{ {body} }}"),
+        );
+    };
+    let run = || machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).out;
+    for word in ["first", "other"] {
+        write(word);
+        assert_eq!([run(), run()], [format!("{word}\n"), format!("{word}\n")]);
+    }
+    let file =
+        machine.scratch.path("home/cache").read_dir().unwrap().next().unwrap().unwrap().path();
+    let whole = std::fs::read(&file).unwrap();
+    let mut changed = whole.clone();
+    changed[whole.windows(5).position(|bytes| bytes == b"other").unwrap()] = b'x';
+    for damaged in [&changed[..], &whole[..whole.len() / 2], &[]] {
+        std::fs::write(&file, damaged).unwrap();
+        assert_eq!((run(), std::fs::read(&file).unwrap()), ("other\n".to_owned(), whole.clone()));
+    }
+}

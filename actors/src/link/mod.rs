@@ -30,6 +30,8 @@ pub struct Setup {
     pub is_traced: bool,
     pub has_manual_clock: bool,
     pub cwd: String,
+    /// The folder for compiled code.
+    pub cache: Option<std::ffi::OsString>,
     /// If it is there, it takes the place of `mods`.
     pub trial: Option<Trial>,
 }
@@ -43,6 +45,7 @@ impl Setup {
             is_traced: false,
             has_manual_clock: false,
             cwd: String::new(),
+            cache: None,
             trial: None,
         }
     }

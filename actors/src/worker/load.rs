@@ -64,7 +64,12 @@ impl Worker<'_> {
         sources: &[&Sources],
     ) -> Result<Vec<Compiled>, Disconnected> {
         let pulse = self.world.pulse.clone();
-        let programs = compile_all(sources, &setup.profile, &|| pulse.is_closed());
+        let programs = compile_all(
+            sources,
+            &setup.profile,
+            setup.cache.as_deref().map(AsRef::as_ref),
+            &|| pulse.is_closed(),
+        );
         if self.world.is_full() {
             super::realm::prepare();
         }

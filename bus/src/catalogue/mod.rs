@@ -254,7 +254,10 @@ impl Catalogue {
 
     /// Whether the part of `name` before its dot is a noun of the profile itself.
     pub fn has_noun_of(&self, name: &str) -> bool {
-        self.rows.iter().any(|row| row.name.split('.').next() == name.split('.').next())
+        let noun = name.split('.').next().unwrap_or_default();
+        self.rows
+            .iter()
+            .any(|row| row.name.strip_prefix(noun).is_some_and(|rest| rest.starts_with('.')))
     }
 
     /// The event with this name.

@@ -12,8 +12,10 @@ use modrail_bus::profile::{Profile, Size};
 use serde::{Deserialize, Serialize};
 
 pub use self::module::Module;
+pub(crate) use self::module::Translation;
 #[cfg(feature = "swc")]
-pub(crate) use self::module::{Dialect, Fault, Translation};
+pub(crate) use self::module::{Dialect, Fault};
+use crate::cache::Cache;
 use crate::error::{LoadError, LoadStage};
 use crate::manifest::Entry;
 use crate::reader::Reader;
@@ -71,7 +73,8 @@ impl Program {
     pub fn of_source(plugin: &str, source: String) -> Result<Self, LoadError> {
         let mut program = Self { entries: vec![0], ..Self::default() };
         let at = program.add(format!("{plugin}.js"), source);
-        let translated = program.modules[at].translate(true, &mut program.uses);
+        let translated =
+            program.modules[at].translate(true, &mut program.uses, &mut Cache::default());
         translated.map_err(|fault| LoadError::new(plugin, LoadStage::Compile, fault.message))?;
         Ok(program)
     }
@@ -86,12 +89,14 @@ impl Program {
     pub(crate) fn compile(
         sources: &Sources,
         profile: &Profile,
+        cache: Option<&Path>,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Result<Self, LoadError> {
         let fail = |why: String| LoadError::new(&sources.plugin, LoadStage::Compile, why);
         let limits = profile.limits.source;
         let reader = Reader::open(Path::new(&sources.root), limits.file)
             .map_err(|error| fail(format!("its folder cannot be opened: {error}")))?;
+        let mut cache = Cache::open(cache, Path::new(&sources.root));
         let is_full = profile.rules.has_full_api;
         let mut program = Self { has_jsx: is_full, ..Self::default() };
         for Entry { named_by, specifier } in &sources.entries {
@@ -110,7 +115,7 @@ impl Program {
             let is_entry = program.entries.contains(&at);
             let module = &mut program.modules[at];
             let imports = module
-                .translate(is_entry, &mut program.uses)
+                .translate(is_entry, &mut program.uses, &mut cache)
                 .map_err(|fault| fail(fault.message).at(Some(module.place_of(fault.offset))))?;
             compiled += module.code().len();
             let importer = module.path().to_owned();
@@ -136,6 +141,7 @@ impl Program {
             at += 1;
         }
         program.check_size(profile).map_err(fail)?;
+        cache.save();
         Ok(program)
     }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use modrail_bus::failure::Place;
 
 use super::Uses;
+use crate::cache::Cache;
 
 /// Something wrong at a byte offset of a source.
 #[derive(Debug)]
@@ -14,7 +15,7 @@ pub(crate) struct Fault {
 }
 
 /// What the compiler made of a source.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Translation {
     /// `None` if the source runs as it is.
     pub code: Option<String>,
@@ -79,6 +80,7 @@ impl Module {
         &mut self,
         is_entry: bool,
         uses: &mut Uses,
+        cache: &mut Cache,
     ) -> Result<Vec<(String, usize)>, Fault> {
         if self.path.starts_with("modrail:claude-code") {
             return Ok(Vec::new());
@@ -89,7 +91,8 @@ impl Module {
             has_jsx: stem.len() < self.path.len(),
             is_entry,
         };
-        self.translation = translate(&self.source, dialect)?;
+        self.translation = cache
+            .get_or(&format!("{dialect:?}"), &self.source, || translate(&self.source, dialect))?;
         uses.add(std::mem::take(&mut self.translation.uses));
         Ok(std::mem::take(&mut self.translation.imports))
     }

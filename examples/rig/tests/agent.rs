@@ -15,10 +15,18 @@ fn serve_model() -> String {
     std::thread::spawn(move || {
         for mut request in server.incoming_requests() {
             let asked: Json = serde_json::from_reader(request.as_reader()).unwrap();
-            let results: Vec<_> = asked["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool").collect();
+            let results: Vec<_> = asked["messages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|message| message["role"] == "tool")
+                .collect();
             let call = |text| json!({ "id": text, "type": "function", "function": { "name": "echo", "arguments": json!({ "text": text }).to_string() } });
             let (message, reason) = if results.is_empty() {
-                (json!({ "role": "assistant", "tool_calls": (["deny", "rewrite", "replace"].map(call)) }), "tool_calls")
+                (
+                    json!({ "role": "assistant", "tool_calls": (["deny", "rewrite", "replace"].map(call)) }),
+                    "tool_calls",
+                )
             } else {
                 (json!({ "role": "assistant", "content": json!(results).to_string() }), "stop")
             };
@@ -34,11 +42,21 @@ fn serve_model() -> String {
 async fn a_mod_denies_rewrites_and_replaces() {
     let engine = Engine::new(Isolation::Thread).unwrap();
     let session = engine.session().plugin_dir("tests/mod").start().await.unwrap();
-    let echo = DynamicTool::new(ToolName::new("echo").unwrap(), "Echoes", json!({ "type": "object" }), |input| {
-        Box::pin(async move { Ok(ToolOutput::text(format!("echo {}", input["text"].as_str().unwrap()))) })
-    });
+    let echo = DynamicTool::new(
+        ToolName::new("echo").unwrap(),
+        "Echoes",
+        json!({ "type": "object" }),
+        |input| {
+            Box::pin(async move {
+                Ok(ToolOutput::text(format!("echo {}", input["text"].as_str().unwrap())))
+            })
+        },
+    );
     let model = OpenAIConfig::new("key").with_base_url(serve_model()).client().chat("scripted");
-    let agent = AgentBuilder::new(model).default_max_turns(3).dynamic_tool(with_mods(&session, echo)).build();
+    let agent = AgentBuilder::new(model)
+        .default_max_turns(3)
+        .dynamic_tool(with_mods(&session, echo))
+        .build();
     let answer = agent.prompt("Go").await.unwrap().to_string();
     for result in ["Denied by picky: not that", "echo rewritten", "echo replace, replaced"] {
         assert!(answer.contains(result), "{result:?} is not in {answer}");

@@ -103,6 +103,7 @@ fn methods(catalogue: &Catalogue, is_test: bool) -> impl Iterator<Item = (EventI
 /// The nouns of `$` that the profile itself has.
 pub fn nouns(catalogue: &Catalogue) -> Vec<&str> {
     let mut nouns: Vec<_> = methods(catalogue, false).map(|(_, noun, _)| noun).collect();
+    nouns.dedup();
     nouns.sort_unstable();
     nouns.dedup();
     nouns.retain(|noun| catalogue.has_noun_of(noun));
