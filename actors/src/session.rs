@@ -11,7 +11,7 @@ use modrail_compiler::Plugin;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::control::services::FinishWrites;
+use crate::control::services::FinishCalls;
 use crate::control::{Answer, Control, Flush, Limit, Shared, supervisor};
 use crate::engine::Engine;
 use crate::error::Error;
@@ -93,9 +93,11 @@ impl Session {
         {
             self.shared().notices.push(Notice::EndCutShort(error));
         }
-        let (reply, finished) = oneshot::channel();
-        self.control().supervisor.do_send(FinishWrites(reply));
-        let _ = finished.await;
+        for noun in ["store", "fs"] {
+            let (reply, finished) = oneshot::channel();
+            self.control().supervisor.do_send(FinishCalls(noun, reply));
+            let _ = finished.await;
+        }
         let _ = self.control().supervisor.send(supervisor::End(Error::Closed)).await;
     }
 

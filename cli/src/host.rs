@@ -31,6 +31,8 @@ pub const BUILT_INS: [(&str, &str, &str); 9] = [
 /// Mods that keep submitting prompts are stopped after this many in a row.
 const MOST_PROMPTS_OF_MODS: usize = 8;
 
+const LAST_HOOKS: std::time::Duration = std::time::Duration::from_millis(1500);
+
 pub struct Host {
     recipe: Recipe,
     common: Rc<Common>,
@@ -109,6 +111,14 @@ impl Host {
     }
 
     async fn end_session(&self) {
+        let cancel = CancellationToken::new();
+        let turn = self.live.turn(&cancel);
+        // A failed hook has given its notice, and the session ends either way.
+        let _ = tokio::time::timeout(
+            LAST_HOOKS,
+            turn.classic("SessionEnd", json!({ "reason": "other" })),
+        )
+        .await;
         self.live.session.shutdown().await;
         self.live.catch_up();
     }

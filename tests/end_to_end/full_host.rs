@@ -22,7 +22,7 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
          on('prompt.context', async ($, e, next) => next({ blocks: [{ name: 'tide', text: 'The tide is high.' }] }));
          on('tool.describe', { tool: 'Bash' }, () => ({ description: 'Shell' }));
          on('session.start', { isInteractive: false }, async ($, e, next) => (await $.tool.register({ name: 'roll', description: 'Rolls' }), next(e)));
-         on('tool.call', { tool: 'mcp__mod__roll' }, () => ({ result: 'six' }));
+         on('tool.call', { tool: 'mcp__mod__roll' }, () => ({ result: 'six', context: ['It was fair.'] }));
          on('turn.step', async function* ($, e, next) {
            for await (const chunk of next(e)) yield { ...chunk, text: chunk.text.toUpperCase() };
          });",
@@ -34,7 +34,7 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
     ]);
     let mut host = model.host(&machine, &MOD);
     assert_eq!(host.ask("Roll").as_deref(), Ok("A SIX"));
-    assert_eq!(model.tool_results(), ["six", "text"]);
+    assert_eq!(model.tool_results(), ["six\n\nIt was fair.", "text"]);
     let request = model.requests.lock().unwrap()[0].clone();
     assert_has(request["messages"][0]["content"].as_str().unwrap(), "The tide is high.");
     assert_eq!(request["messages"][1]["content"], "Roll!\n\nIt is late.");
@@ -66,7 +66,8 @@ fn a_mods_own_tool_call_meets_the_hosts_permissions() {
     machine.scratch.write("workspace/a", "text");
     let mut host = machine.stream(&MOD);
     assert_eq!(
-        call(&mut host, json!(["tool.call", { "tool": "Read", "file_path": "a" }])).unwrap()["text"],
+        call(&mut host, json!(["tool.call", { "tool": "Read", "file_path": "a" }])).unwrap()["result"]
+            ["file"]["content"],
         "text"
     );
     let checked =
@@ -228,5 +229,36 @@ fn stray_words_do_not_turn_a_guard_off_and_a_failed_command_has_stdout() {
         host.ask(r#"/tool run_shell_command {"command": "echo SECRET; exit 1"}"#)
             .unwrap_err()
             .starts_with("***\n")
+    );
+}
+
+#[test]
+fn classic_hooks_can_refuse_a_permission_and_hear_the_end() {
+    let machine = machine_with(
+        "on('classic.PermissionRequest', { tool_name: 'Bash' }, () => ({ decision: { behavior: 'deny', message: 'never' } }));
+         on('classic.SessionEnd', ($) => ($.ui.log('bye'), {}));",
+    );
+    let finished =
+        machine.run(&[MOD[0], MOD[1], "-p", r#"/tool run_shell_command {"command": "ls"}"#]);
+    assert_has(&finished.err, "modrail: never\n[mod] bye");
+}
+
+#[test]
+fn a_service_that_panics_rejects_its_call() {
+    let body = format!(
+        "on('command.run', ($) => $.session.model().catch((error) => ({{ text: error.message }}))); {}",
+        modrail_tests::registrar(&["go"])
+    );
+    let (scratch, engine) = (Scratch::default(), Engine::new(Isolation::Thread).unwrap());
+    let builder = scratch.session(&engine, &[("mod", &body)]).profile(Profile::full());
+    let session = block_on(
+        builder
+            .serve("session.model", |_| async { std::panic::resume_unwind(Box::new("oops")) })
+            .start(),
+    )
+    .unwrap();
+    assert_has(
+        &block_on(session.command("go", "").into_future()).unwrap().text,
+        "its service panicked: oops",
     );
 }

@@ -3,6 +3,7 @@
 pub mod clock;
 mod inbox;
 mod link_end;
+mod noun;
 pub mod registry;
 pub mod scheduler;
 pub mod services;

@@ -24,7 +24,7 @@ pub enum Direction {
     /// Make this attempt, and answer with [`Finished`]. `arguments` is `None` if they are unchanged.
     Attempt { arguments: Option<Value>, rewritten_by: Vec<String>, cancelled: CancellationToken },
     /// The call is over. With a choice comes the last Mod that changed the answer.
-    Done(Result<(Choice, Option<String>), Error>),
+    Done(Result<(Choice, Option<Answer>), Error>),
 }
 
 /// From the host: a call that some hook may hear.
@@ -117,7 +117,7 @@ impl ToolScheduler {
                 .failure
                 .take()
                 .map_or(settled, Err)
-                .map(|answer| (call.ledger.choose(&answer.value), answer.by));
+                .map(|answer| (call.ledger.choose(&answer.value), Some(answer)));
             let _ = call.directions.send(Direction::Done(chosen));
             self.calls.remove(&id);
             return;

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use actix::{Addr, Context, Handler};
 use futures::future::LocalBoxFuture;
-use modrail_bus::catalogue::{EventId, Kind, Row};
+use modrail_bus::Value;
+use modrail_bus::catalogue::EventId;
 use modrail_bus::chain::{ConversationId, Id, Request};
 use modrail_bus::failure::Failure;
-use modrail_bus::{Value, record};
 use serde_json::Value as Json;
 use tokio::sync::{Notify, oneshot};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::clock::{Order, Timed};
+use super::noun::{Finish, Forget, Noun, Serve};
 use super::supervisor::{Forward, Reply, Supervisor};
 use super::{Limit, Shared};
 use crate::link::ToWorker;
@@ -86,6 +86,10 @@ impl Services {
         self.by_event.insert(event.to_owned(), (boxed(service), false));
     }
 
+    pub fn get(&self, event: &str) -> Option<&(Arc<Service>, bool)> {
+        self.by_event.get(event)
+    }
+
     pub fn end(&self) {
         self.at_end.iter().for_each(|clean_up| clean_up());
     }
@@ -130,26 +134,19 @@ impl std::fmt::Debug for Services {
     }
 }
 
-fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
-    match given {
-        _ if row.kind != Kind::Call => given,
-        _ if is_whole => given.with("value", given.get("value").clone()),
-        Value::Null if !row.may_be_null() => record! { "value": Value::Undefined },
-        value => record! { "value": value },
-    }
-}
-
 /// The calls that services are working on.
 #[derive(Default)]
 pub struct Serving {
-    tasks: BTreeMap<Id, (AbortOnDropHandle<()>, Arc<Notify>, EventId)>,
+    tasks: BTreeMap<Id, (Addr<Noun>, Arc<Notify>)>,
+    /// Each is started by its noun's first call.
+    nouns: HashMap<String, Addr<Noun>>,
     /// The void methods whose lack of a service has been reported.
     reported: HashSet<EventId>,
 }
 
 impl Serving {
     pub fn pull(&self, ask: Id) {
-        self.tasks.get(&ask).iter().for_each(|(_, pulled, _)| pulled.notify_one());
+        self.tasks.get(&ask).iter().for_each(|(_, pulled)| pulled.notify_one());
     }
 
     fn has_any_of(&self, conversation: ConversationId) -> bool {
@@ -160,7 +157,8 @@ impl Serving {
 
 impl Supervisor {
     pub(super) fn stop_serving(&mut self, ask: Id) {
-        if self.serving.tasks.remove(&ask).is_some() {
+        if let Some((noun, _)) = self.serving.tasks.remove(&ask) {
+            noun.do_send(Forget(ask));
             self.mind_host_time(ask, Order::Resume);
         }
     }
@@ -183,7 +181,7 @@ impl Supervisor {
         let (shared, supervisor) = (Arc::clone(&self.shared), self.addresses.supervisor.clone());
         let row = &shared.profile.catalogue[request.event];
         let plugin = request.origin.map(|plugin| self.name(plugin)).transpose()?;
-        let Some((service, is_whole)) = shared.services.by_event.get(&row.name).cloned() else {
+        let Some((service, _)) = shared.services.get(&row.name) else {
             let reason = "this host does not serve it".to_owned();
             match (ask, plugin) {
                 (Some(ask), _) => supervisor
@@ -211,58 +209,46 @@ impl Supervisor {
             shared: Arc::clone(&shared),
             supervisor: supervisor.clone(),
         };
-        let work = service(Call {
+        let call = Call {
             event: row.name.clone(),
             input: request.input.to_json(),
             plugin,
             rewritten_by,
             chunks,
-        });
+        };
         let Some(ask) = ask else {
-            tokio::task::spawn_local(work);
+            // It begins here and now, so that it comes before its dispatch's result.
+            tokio::task::spawn_local(service(call));
             return Ok(());
         };
         if self.serving.tasks.len() > shared.names.len() * shared.profile.limits.pending_calls * 2 {
             return Err("more calls than its Mods can have pending".to_owned());
         }
-        let event = request.event;
-        let task = tokio::task::spawn_local(async move {
-            let row = &shared.profile.catalogue[event];
-            let answer =
-                work.await.and_then(|json| Value::from_json(&json).map_err(|why| why.to_string()));
-            let answer = answer.map(|given| answer_of(row, given, is_whole));
-            let checked = answer
-                .and_then(|answer| shared.profile.check_answer(event, &answer).map(|()| answer));
-            supervisor.do_send(Reply(
-                ask,
-                checked.map_err(|why| Failure::threw(format!("$.{}: {why}", row.name))),
-            ));
-        });
+        let name = row.name.split('.').next().unwrap_or_default().to_owned();
+        let noun = self
+            .serving
+            .nouns
+            .entry(name)
+            .or_insert_with(|| Noun::start(Arc::clone(&shared), supervisor))
+            .clone();
+        noun.do_send(Serve(ask, request.event, call));
         self.mind_host_time(ask, Order::Pause);
-        self.serving.tasks.insert(ask, (AbortOnDropHandle::new(task), pulled, event));
+        self.serving.tasks.insert(ask, (noun, pulled));
         Ok(())
     }
 }
 
-/// Asks to be told when the calls on the store and on files that have begun are done.
-pub struct FinishWrites(pub oneshot::Sender<()>);
+/// Asks to be told when this noun's calls that have begun are done.
+pub struct FinishCalls(pub &'static str, pub oneshot::Sender<()>);
 
-messages!(FinishWrites);
+messages!(FinishCalls);
 
-impl Handler<FinishWrites> for Supervisor {
+impl Handler<FinishCalls> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, FinishWrites(reply): FinishWrites, _: &mut Context<Self>) {
-        let profile = &self.shared.profile;
-        let keeps_data = |event: EventId| {
-            ["store.", "fs."].iter().any(|noun| profile.catalogue[event].name.starts_with(noun))
-        };
-        let writes = self.serving.tasks.extract_if(.., |_, (.., event)| keeps_data(*event));
-        let done = futures::future::join_all(writes.map(|(_, (task, ..))| task));
-        let limit = profile.limits.layer;
-        tokio::task::spawn_local(async move {
-            let _ = tokio::time::timeout(limit, done).await;
-            let _ = reply.send(());
-        });
+    fn handle(&mut self, FinishCalls(noun, reply): FinishCalls, _: &mut Context<Self>) {
+        if let Some(noun) = self.serving.nouns.get(noun) {
+            noun.do_send(Finish(reply));
+        }
     }
 }

@@ -11,6 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::{Attempt, AttemptRecord, ModTool, ToolOutcome, ToolOutput, ToolRequest, ToolResult};
+use crate::control::Answer;
 use crate::control::scheduler::{Abort, Begin, Direction, Finished};
 use crate::error::Error;
 use crate::session::Session;
@@ -24,7 +25,7 @@ enum Phase {
         directions: mpsc::UnboundedReceiver<Direction>,
         is_aborted: bool,
     },
-    Done(Result<(Choice, Option<String>), Error>),
+    Done(Result<(Choice, Option<Answer>), Error>),
 }
 
 /// A tool call. Pull its attempts, and then take its outcome.
@@ -246,25 +247,31 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
             _ => Err(Error::Cancelled),
         };
         let text = |record: &Value, key| record.get(key).as_str().map(str::to_owned);
-        let result = match ended {
-            Err(error) => ToolResult::Failed(error),
-            Ok((Choice::Denied(reason), by)) => ToolResult::Denied { reason, by },
-            Ok((Choice::Supplied { record, is_error }, by)) => ToolResult::Supplied {
-                output: text(&record, "output"),
-                error: text(&record, "error"),
-                is_error,
-                by,
-            },
-            Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => self.result_of(at),
-        };
+        let added = ended
+            .iter()
+            .flat_map(|(_, answer)| answer)
+            .flat_map(|answer| answer.value.get("context").items());
+        let context = added.filter_map(Value::as_str).map(str::to_owned).collect();
+        let result =
+            match ended.map(|(choice, answer)| (choice, answer.and_then(|answer| answer.by))) {
+                Err(error) => ToolResult::Failed(error),
+                Ok((Choice::Denied(reason), by)) => ToolResult::Denied { reason, by },
+                Ok((Choice::Supplied { record, is_error }, by)) => ToolResult::Supplied {
+                    output: text(&record, "output"),
+                    error: text(&record, "error"),
+                    is_error,
+                    by,
+                },
+                Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => self.result_of(at),
+            };
         let attempts = std::mem::take(&mut self.attempts);
-        ToolOutcome { requested: Arc::clone(&self.request.input), attempts, result }
+        ToolOutcome { requested: Arc::clone(&self.request.input), attempts, result, context }
     }
 }
 
 impl<T> ToolCall<'_, T> {
     /// Ends the call on the host's side, and cancels its conversation if it has one.
-    fn end(&mut self, result: Result<(Choice, Option<String>), Error>) {
+    fn end(&mut self, result: Result<(Choice, Option<Answer>), Error>) {
         if let Phase::Heard { id, directions, .. } =
             std::mem::replace(&mut self.phase, Phase::Done(result))
         {

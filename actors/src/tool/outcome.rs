@@ -61,6 +61,8 @@ pub struct ToolOutcome<T> {
     pub attempts: Vec<AttemptRecord>,
     /// What to give the model.
     pub result: ToolResult<T>,
+    /// What the Mods want the model to read after it. Only the `full` profile has this.
+    pub context: Vec<String>,
 }
 
 impl<T: ToolOutput> ToolOutcome<T> {

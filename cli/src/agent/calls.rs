@@ -62,6 +62,7 @@ impl ToolRunner {
         }
         let outcome = pending.outcome().await;
         let (mut text, is_error) = (tools::within_budget(outcome.text()), outcome.is_error());
+        outcome.context.iter().for_each(|more| text += &format!("\n\n{more}"));
         if let Some(ran) = outcome.attempts.last().filter(|attempt| attempt.fate.has_run()) {
             let mut facts =
                 json!({ "tool_name": name, "tool_use_id": id, "tool_input": *ran.input });
@@ -120,6 +121,16 @@ impl ToolRunner {
         );
         if let Verdict::Ask(why) = attempt.check(verdict).await {
             if !self.permissions.mode_approves(&action) {
+                let facts = json!({ "tool_name": name, "tool_input": **attempt.input() });
+                // A Mod can refuse here, but only the user can approve.
+                let decision =
+                    turn.classic("PermissionRequest", facts).await.unwrap_or_default()["decision"]
+                        .take();
+                if decision["behavior"] == "deny" {
+                    return attempt.refuse(
+                        decision["message"].as_str().unwrap_or("A Mod refused the permission."),
+                    );
+                }
                 if !turn.approver.is_present() {
                     return attempt.refuse(format!(
                         "{name} needs approval ({why}), and nobody could be asked. See --approval-mode and permissions.allow."

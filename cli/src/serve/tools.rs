@@ -44,8 +44,7 @@ impl Server {
         }
         let outcome = call.outcome().await;
         let attempts = outcome.attempts.iter().map(|attempt| json!({ "hasRun": attempt.fate.has_run(), "rewrittenBy": attempt.rewritten_by }));
-        let mut answer =
-            json!({ "isError": outcome.is_error(), "attempts": attempts.collect::<Json>() });
+        let mut answer = json!({ "isError": outcome.is_error(), "context": outcome.context, "attempts": attempts.collect::<Json>() });
         match outcome.result {
             ToolResult::Native(result) => answer["result"] = result,
             _ => {

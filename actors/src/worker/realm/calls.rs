@@ -72,8 +72,15 @@ impl State {
         let caller = run.map(|run| HookId { plugin: self.plugin, index: run.hook });
         let act = |ticket, input| Act::Api { call, caller, ticket, event, input };
         if row.kind != Kind::Notification {
+            let tool = input
+                .as_ref()
+                .ok()
+                .filter(|_| row.name == "tool.call")
+                .and_then(|input| input.get("tool").as_str());
+            let alias =
+                self.world.profile.tool_aliases.iter().position(|alias| tool == Some(&alias.name));
             let awaited =
-                Awaited::Method { event, is_raw: manner.is_raw || row.kind != Kind::Call };
+                Awaited::Method { event, alias, is_raw: manner.is_raw || row.kind != Kind::Call };
             return self.promise_for(call, awaited, input, |ticket, input| {
                 Some(act(Some(ticket), Ok(input)))
             });

@@ -18,6 +18,8 @@ pub enum Awaited {
     Method {
         event: EventId,
         is_raw: bool,
+        /// The place among the profile's aliases of the one by which it named its tool.
+        alias: Option<usize>,
     },
     /// A timer, a stream's reader, or a test's order.
     Turn,
@@ -230,7 +232,10 @@ impl State {
             run.trace.replace(trace);
         }
         let result = match (pending.awaited, result) {
-            (Awaited::Method { event, is_raw: false }, Ok(answer)) => {
+            (Awaited::Method { alias: Some(at), .. }, Ok(answer)) => {
+                Ok(self.world.profile.tool_aliases[at].show_answer(answer))
+            }
+            (Awaited::Method { event, is_raw: false, .. }, Ok(answer)) => {
                 match answer.get("deny").as_str() {
                     Some(reason) => Err(Failure::threw(format!(
                         "$.{} was denied: {reason}",
