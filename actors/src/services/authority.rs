@@ -43,7 +43,7 @@ pub enum Need {
 
 type Asker = dyn Fn(String, Grants) -> LocalBoxFuture<'static, bool> + Send + Sync;
 
-/// Decides on the effects of Mods. Clones share what has been granted and refused since.
+/// Decides on the effects of Mods. Clones share what has been granted since.
 #[derive(Clone)]
 pub struct Authority {
     pub(super) workspace: PathBuf,
@@ -119,10 +119,9 @@ impl Authority {
         call.shared().planned(plugin)?.root().canonicalize().ok()
     }
 
-    /// The granted place that covers `path`.
-    fn cover(&self, granted: &[PathBuf], path: &Path) -> Option<PathBuf> {
+    fn covers(&self, granted: &[PathBuf], path: &Path) -> bool {
         let mut places = granted.iter().filter_map(|grant| granted_place(&self.workspace, grant));
-        places.find(|place| path.starts_with(place))
+        places.any(|place| path.starts_with(place))
     }
 
     fn is_protected(&self, call: &Call, need: &Need) -> bool {
@@ -153,8 +152,8 @@ impl Authority {
     fn is_granted(&self, grants: &Grants, need: &Need) -> bool {
         match need {
             _ if self.allows_all => true,
-            Need::Read(path) => self.cover(&grants.read, path).is_some(),
-            Need::Write(path) => self.cover(&grants.write, path).is_some(),
+            Need::Read(path) => self.covers(&grants.read, path),
+            Need::Write(path) => self.covers(&grants.write, path),
             Need::Env(name) => grants.env.contains(name),
             Need::Run(program) => grants.run.contains(program),
             Need::Net { host, port, is_usual_port } => grants.net.iter().any(|granted| {

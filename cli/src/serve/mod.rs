@@ -55,6 +55,12 @@ impl Server {
         self.host.notify("notice", params);
     }
 
+    /// Sends the notices that are due, so that they come before a result.
+    fn catch_up(&self, name: &str, session: &Session) {
+        let notices = session.notices();
+        std::iter::from_fn(|| notices.try_next()).for_each(|notice| self.tell(name, &notice));
+    }
+
     async fn serve(
         self: &Rc<Self>,
         method: &str,
@@ -96,8 +102,7 @@ impl Server {
                 .await
                 .unwrap_or_else(|| Err(failed("cancelled"))),
         };
-        let notices = session.notices();
-        std::iter::from_fn(|| notices.try_next()).for_each(|notice| self.tell(name, &notice));
+        self.catch_up(name, &session);
         answer
     }
 
@@ -175,8 +180,7 @@ pub async fn run() -> anyhow::Result<()> {
     server.tasks.wait().await;
     for (name, session) in server.sessions.take() {
         session.shutdown().await;
-        let notices = session.notices();
-        std::iter::from_fn(|| notices.try_next()).for_each(|notice| server.tell(&name, &notice));
+        server.catch_up(&name, &session);
     }
     Ok(())
 }
