@@ -262,3 +262,15 @@ fn a_service_that_panics_rejects_its_call() {
         "its service panicked: oops",
     );
 }
+
+#[test]
+fn a_mod_with_the_model_grant_gets_a_completion() {
+    let (machine, model) = (machine_with(CALLER), Model::serve(vec![says(&["cod"])]));
+    machine.scratch.write(
+        "home/settings.json",
+        r#"{ "pluginConfigs": { "mod": { "grants": { "model": true } } } }"#,
+    );
+    let asked = json!(["model.complete", { "model": "any", "prompt": "Name a fish" }]);
+    assert_eq!(call(&mut model.host(&machine, &MOD), asked).unwrap()["text"], "cod");
+    assert_eq!(model.requests.lock().unwrap()[0]["messages"][0]["content"], "Name a fish");
+}
