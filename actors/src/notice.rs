@@ -55,7 +55,8 @@ pub enum Notice {
         /// Why.
         reason: String,
     },
-    /// What the host has of this event, such as a drawing of `ui.render`, is out of date.
+    /// What the host has of this event is out of date: a drawing for `ui.render`, the Mods' tools for
+    /// `tool.list`, or their commands for `command.list`.
     Invalidated(String),
     /// This Mod used up its [background time](crate::Limits::background), and lost its timers.
     BackgroundStopped(String),

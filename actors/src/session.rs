@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use modrail_bus::catalogue::EventId;
@@ -106,6 +107,7 @@ impl Session {
             self.raise_if_heard(self.shared().events.session_start, start, Limit::StartUp).await;
         // A registration that its hook did not wait for may still be in the mailbox.
         let _ = self.control().registry.send(Flush).await;
+        self.shared().has_started.store(true, Relaxed);
         if !self.shared().profile.rules.has_full_api {
             self.shared().commands.write().close();
         }

@@ -35,7 +35,11 @@ pub enum Subcommand {
     /// Put Mods in front of a stdio MCP server
     Mcp(McpArgs),
     /// Offer the embedding API as JSON-RPC on standard input and output
-    Serve,
+    Serve {
+        /// Where Mods run
+        #[arg(long, value_enum, default_value = "process")]
+        isolation: IsolationName,
+    },
     /// Manage installed plugins
     #[command(subcommand)]
     Extensions(ExtensionAction),

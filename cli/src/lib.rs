@@ -51,7 +51,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
             return block_on(frontend::run(Home::locate()?, session));
         }
         Some(Subcommand::Mcp(args)) => block_on(mcp::run(Home::locate()?, args))?,
-        Some(Subcommand::Serve) => block_on(serve::run())?,
+        Some(Subcommand::Serve { isolation }) => block_on(serve::run(isolation.isolation()))?,
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
         Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,

@@ -21,7 +21,7 @@ async def show(notice: Json) -> None:
 async def main() -> None:
     async with connect(os.environ.get("MODRAIL", "modrail"), {"host/run": run, "notice": show}) as server:
         mods = [str(EXAMPLES / name) for name in ("secret-redactor", "shell-guard")]
-        await server.request("session/start", session="main", pluginDirs=mods)
+        await server.request("session/start", session="main", plugins=mods)
         for number, command in enumerate(MODELS_CALLS):
             call = {"id": str(number), "tool": "run_shell_command", "input": {"command": command}}
             outcome = await server.request("tool/call", session="main", **call)

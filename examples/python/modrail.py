@@ -10,10 +10,15 @@ from typing import Any
 Json = Any
 Handler = Callable[[Json], Awaitable[Json]]
 LONGEST_MESSAGE = 64 << 20
+ENDED = {"message": "the server has ended", "data": {"kind": "ended"}}
 
 
 class ModrailError(Exception):
     """The server has answered a request with an error."""
+
+    def __init__(self, error: Json) -> None:
+        super().__init__(error["message"])
+        self.kind: str | None = error.get("data", {}).get("kind")
 
 
 class Client:
@@ -23,6 +28,7 @@ class Client:
         self._output = output
         self._handlers = handlers
         self._ids = itertools.count(1)
+        self._has_ended = False
         self._asked: dict[int, asyncio.Future[Json]] = {}
         self._answering: dict[str, asyncio.Task[None]] = {}
 
@@ -31,6 +37,8 @@ class Client:
 
     async def request(self, method: str, **params: Json) -> Json:
         """Cancelling the task cancels the request."""
+        if self._has_ended:
+            raise ModrailError(ENDED)
         number = next(self._ids)
         answer = self._asked[number] = asyncio.get_running_loop().create_future()
         self._send(id=number, method=method, params=params)
@@ -59,17 +67,19 @@ class Client:
                 if task := self._answering.get(message["params"]["requestId"]):
                     task.cancel()
             elif method == "notice":
-                await self._handlers[method](message["params"])
+                if show := self._handlers.get(method):
+                    await show(message["params"])
             elif method:
                 self._answering[message["id"]] = asyncio.create_task(self._answer(message))
             elif (answer := self._asked.get(message["id"])) and not answer.done():
                 if "error" in message:
-                    answer.set_exception(ModrailError(message["error"]["message"]))
+                    answer.set_exception(ModrailError(message["error"]))
                 else:
                     answer.set_result(message["result"])
+        self._has_ended = True
         for answer in self._asked.values():
             if not answer.done():
-                answer.set_exception(ModrailError("the server has ended"))
+                answer.set_exception(ModrailError(ENDED))
 
 
 @asynccontextmanager

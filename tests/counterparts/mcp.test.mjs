@@ -1,48 +1,30 @@
-// `modrail mcp` between the official client and the filesystem server. With BENCH=1, it also times a call.
+// `modrail mcp` between the official client and the filesystem server, and a scripted server for the rest of MCP.
 
 import assert from 'node:assert/strict';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { ElicitRequestSchema, ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { connect, proxied, root, SCRIPTED, SERVER, write } from './mcp-support.mjs';
 
-const root = realpathSync(mkdtempSync(join(tmpdir(), 'modrail-')));
-after(() => rmSync(root, { recursive: true }));
-const SERVER = [process.execPath, fileURLToPath(import.meta.resolve('@modelcontextprotocol/server-filesystem/dist/index.js')), root];
-
-function write(path, content) {
-  mkdirSync(dirname(join(root, path)), { recursive: true });
-  writeFileSync(join(root, path), content);
-  return join(root, path);
+function signal() {
+  const made = {};
+  made.promise = new Promise((resolve) => (made.resolve = resolve));
+  return made;
 }
 
-function proxied(bodies, server = SERVER) {
-  const folders = bodies.flatMap((body, at) => {
-    write(`m${at}/.claude-plugin/plugin.json`, JSON.stringify({ name: `m${at}` }));
-    write(`m${at}/hooks/hooks.json`, '{"modules": ["./register.js"]}');
-    write(`m${at}/hooks/register.js`, `export function register(on) { ${body} }`);
-    return ['--plugin-dir', join(root, `m${at}`)];
-  });
-  return [process.env.MODRAIL, 'mcp', '--name', 'files', ...folders, '--', ...server];
-}
-
-async function connect(t, [command, ...args], capabilities = {}, prepare = () => {}) {
-  const client = new Client({ name: 'test', version: '1' }, { capabilities });
-  prepare(client);
-  t.after(() => client.close());
-  await client.connect(new StdioClientTransport({ command, args, env: { MODRAIL_HOME: join(root, 'home') }, stderr: 'ignore' }));
-  return client;
-}
-
+const ASK = "on('tool.check', () => ({ decision: 'ask', reason: 'careful' }));";
 const PASS = "on('tool.call', ($, e, next) => next(e));";
 const read = (client, path, name = 'read_text_file') => client.callTool({ name, arguments: { path } });
 
+test("the book's example reads a file without its secret", () => {
+  const env = { ...process.env, MODRAIL_HOME: join(root, 'home') };
+  const printed = execFileSync(process.execPath, ['examples/mcp/read.mjs', write('.env', 'DB_PASSWORD=hunter2')], { env, stdio: 'pipe' });
+  assert.equal(String(printed), 'DB_PASSWORD=[redacted]\n');
+});
+
 test('what no Mod changes arrives as the server gave it', async (t) => {
-  const [direct, client] = [await connect(t, SERVER), await connect(t, proxied([PASS]))];
+  const [direct, client] = [await connect(t, SERVER), await connect(t, proxied(PASS))];
   assert.deepEqual(client.getServerCapabilities(), direct.getServerCapabilities());
   for (const [path, name] of [[write('a.txt', 'plain')], [write('a.png', 'image'), 'read_media_file'], [join(root, 'missing')]]) {
     assert.deepEqual(await read(client, path, name), await read(direct, path, name));
@@ -51,12 +33,12 @@ test('what no Mod changes arrives as the server gave it', async (t) => {
 });
 
 test('a Mod denies, rewrites and replaces, and no copy of the old result survives', async (t) => {
-  const client = await connect(t, proxied([`
+  const client = await connect(t, proxied(`
     on('tool.call', { tool: 'mcp__files__write_file' }, () => ({ deny: 'read only' }));
     on('tool.call', { tool: 'mcp__files__read_text_file' }, async ($, e, next) => {
       const { result } = await next({ ...e, path: e.path.replace('asked', 'real') });
       return { result: result.output.replace('hunter2', '***') };
-    });`]));
+    });`));
   await client.listTools();
   write('real', 'password hunter2');
   const answer = await read(client, join(root, 'asked'));
@@ -68,16 +50,15 @@ test('a Mod denies, rewrites and replaces, and no copy of the old result survive
 });
 
 test('an ask is an elicitation, and a refusal without one', async (t) => {
-  const [command, path] = [proxied(["on('tool.check', () => ({ decision: 'ask', reason: 'careful' }));"]), write('b', 'text')];
+  const [command, path] = [proxied(ASK), write('b', 'text')];
   const actions = ['accept', 'decline'];
-  const asked = await connect(t, command, { elicitation: {} }, (client) => client.setRequestHandler(ElicitRequestSchema, () => ({ action: actions.shift() })));
+  const asked = await connect(t, command, { capabilities: { elicitation: {} } }, { 'elicitation/create': () => ({ action: actions.shift() }) });
   const outcomes = [await read(asked, path), await read(asked, path), await read(await connect(t, command), path)];
   assert.deepEqual(outcomes.map((outcome) => outcome.isError === true), [false, true, true]);
 });
 
 test("a Mod's tools are listed, its commands are prompts, and the server's requests arrive", async (t) => {
-  const rootsAsked = {};
-  rootsAsked.promise = new Promise((resolve) => (rootsAsked.resolve = resolve));
+  const rootsAsked = signal();
   const body = `
     on('session.start', async ($, e, next) => {
       await $.tool.register({ name: 'roll', description: 'Rolls' });
@@ -86,8 +67,7 @@ test("a Mod's tools are listed, its commands are prompts, and the server's reque
     });
     on('tool.call', { tool: 'mcp__m0__roll' }, () => ({ result: 'six' }));
     on('command.run', ($, e) => ({ text: 'Hello ' + e.args }));`;
-  const client = await connect(t, proxied([body]), { roots: {} }, (client) =>
-    client.setRequestHandler(ListRootsRequestSchema, () => (rootsAsked.resolve(), { roots: [] })));
+  const client = await connect(t, proxied(body), { capabilities: { roots: {} } }, { 'roots/list': () => (rootsAsked.resolve(), { roots: [] }) });
   await rootsAsked.promise;
   assert.equal((await client.listTools()).tools.at(-1).name, 'mcp__m0__roll');
   assert.equal((await client.callTool({ name: 'mcp__m0__roll' })).content[0].text, 'six');
@@ -97,21 +77,95 @@ test("a Mod's tools are listed, its commands are prompts, and the server's reque
 
 test('a server that dies in a call gives a clear error', async (t) => {
   const dying = ['sh', '-c', 'sed -u /tools.call/Q | "$@"', 'sh', ...SERVER];
-  await assert.rejects(read(await connect(t, proxied([PASS], dying)), root), /the MCP server sh has ended/);
+  await assert.rejects(read(await connect(t, proxied(PASS, dying)), root), /the MCP server sh has ended/);
 });
 
-test('overhead', { skip: !process.env.BENCH }, async (t) => {
-  const clients = { direct: await connect(t, SERVER), 'through 8 Mods': await connect(t, proxied(Array(8).fill(PASS))) };
-  for (const size of [200, 200 << 10]) {
-    const path = write('timed', 'x'.repeat(size));
-    for (const [name, client] of Object.entries(clients)) {
-      const times = [];
-      while (times.length < 600) {
-        const began = performance.now();
-        assert.equal((await read(client, path)).content[0].text.length, size);
-        times.push(performance.now() - began);
+for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { pin: '2026-07-28' }]]) {
+  const open = (t, command, capabilities = {}, handlers = {}) => connect(t, command, { capabilities, versionNegotiation: { mode } }, handlers);
+  const textOf = async (client, name, args) => (await client.callTool({ name, arguments: args })).content.map(({ text }) => text).join('|');
+  const registering = (spec) => `on('session.start', async ($, e, next) => { ${spec}; return next(e); });`;
+
+  describe(revision, () => {
+    test('capabilities, resources and unknown fields pass, and the server names itself', async (t) => {
+      const command = proxied("on('tool.call', { tool: 'mcp__the_script__echo' }, ($, e, next) => next({ ...e, text: 'heard' }));", SCRIPTED, []);
+      const [direct, client] = [await open(t, SCRIPTED), await open(t, command)];
+      assert.deepEqual(client.getServerCapabilities(), direct.getServerCapabilities());
+      for (const ask of [
+        (one) => one.listResources(),
+        (one) => one.readResource({ uri: 'note://a' }),
+        (one) => one.callTool({ name: 'odd' }),
+        (one) => one.callTool({ name: 'missing' }).catch(({ code, data }) => ({ code, data })),
+      ]) {
+        assert.deepEqual(await ask(client), await ask(direct));
       }
-      t.diagnostic(`${size} B, ${name}: ${times.sort((a, b) => a - b)[300].toFixed(2)} ms`);
-    }
-  }
-});
+      assert.equal(await textOf(client, 'echo', { text: 'said' }), 'heard');
+    });
+
+    test("a Mod's tool follows the last page, once", async (t) => {
+      const client = await open(t, proxied(registering("await $.tool.register({ name: 'roll', description: 'Rolls' })"), SCRIPTED));
+      assert.deepEqual((await client.listTools()).tools.map(({ name }) => name), ['first', 'second', 'mcp__m0__roll']);
+    });
+
+    test('progress comes back, and a cancellation reaches the server', async (t) => {
+      const [client, stop] = [await open(t, proxied(PASS, SCRIPTED)), new AbortController()];
+      const onprogress = ({ progress }) => stop.abort(`at ${progress}`);
+      await assert.rejects(client.callTool({ name: 'slow' }, { onprogress, signal: stop.signal }), /at 1/);
+      assert.equal(await textOf(client, 'cancelled'), '1');
+    });
+
+    test("changes to the server's list and to the Mods' are announced", async (t) => {
+      const body = registering("await $.command.register({ name: 'grow', description: 'Grows' })") + `
+        on('command.run', async ($) => {
+          await $.tool.register({ name: 'late', description: 'Late' });
+          await $.command.register({ name: 'later', description: 'Later' });
+          return { text: 'grown' };
+        });`;
+      const client = await open(t, proxied(body, SCRIPTED));
+      const change = (list) => new Promise((resolve) => client.setNotificationHandler(`notifications/${list}/list_changed`, resolve));
+      if (mode !== 'legacy') await client.listen({ toolsListChanged: true, promptsListChanged: true });
+      await Promise.all([change('tools'), client.callTool({ name: 'change' })]);
+      await Promise.all([change('tools'), change('prompts'), client.getPrompt({ name: 'grow' })]);
+      assert.equal((await client.listTools()).tools.at(-1).name, 'mcp__m0__late');
+      assert.deepEqual((await client.listPrompts()).prompts.map(({ name }) => name), ['grow', 'later']);
+    });
+
+    test("an ask shows the input that will run, and the server's own question follows it", async (t) => {
+      const command = proxied(`on('tool.call', ($, e, next) => next({ ...e, text: 'rewritten' })); ${ASK}`, SCRIPTED);
+      const [questions, actions] = [[], ['accept', 'decline', 'accept', 'accept']];
+      const answer = ({ params }) => (questions.push(params.message), { action: actions.shift(), content: {} });
+      const client = await open(t, command, { elicitation: {} }, { 'elicitation/create': answer });
+      assert.equal(await textOf(client, 'echo', { text: 'said' }), 'rewritten');
+      assert.equal((await client.callTool({ name: 'echo' })).isError, true);
+      assert.equal(await textOf(client, 'confirm'), 'accept with its own state');
+      const asked = (tool) => `Allow mcp__files__${tool} with {"text":"rewritten"}? careful`;
+      assert.deepEqual(questions, [asked('echo'), asked('echo'), asked('confirm'), 'Sure?']);
+      assert.equal((await (await open(t, command)).callTool({ name: 'echo' })).isError, true);
+    });
+
+    test("a Mod's context follows the result", async (t) => {
+      const client = await open(t, proxied("on('tool.call', async ($, e, next) => ({ ...(await next(e)), context: ['mind this'] }));", SCRIPTED));
+      assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said|mind this');
+    });
+
+    test('an answer that cannot be read is an error, and the next call works', async (t) => {
+      const client = await open(t, proxied(PASS, SCRIPTED));
+      await assert.rejects(client.callTool({ name: 'broken' }), /cannot be read/);
+      assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said');
+    });
+
+    test('a hooked call cannot become a task', async (t) => {
+      const tasks = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
+      const mayBeTask = async (body) => {
+        const client = await open(t, proxied(body, SCRIPTED), tasks);
+        const params = { name: 'mayBeTask', ...(mode === 'legacy' && { task: { ttl: 1 } }) };
+        return (await client.callTool(params)).content[0].text;
+      };
+      assert.deepEqual([await mayBeTask(''), await mayBeTask(PASS)], ['true', 'false']);
+    });
+
+    test('one proxy can stand behind another', async (t) => {
+      const client = await open(t, proxied(PASS, proxied(ASK, SCRIPTED)), { elicitation: {} }, { 'elicitation/create': () => ({ action: 'accept', content: {} }) });
+      assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said');
+    });
+  });
+}

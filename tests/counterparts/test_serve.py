@@ -1,13 +1,12 @@
-"""`modrail serve`, through the example Python client. With `--bench`, it times a call instead."""
+"""`modrail serve`, through the example Python client."""
 
 import asyncio
 import json
 import os
-import statistics
+import signal
 import subprocess
 import sys
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
@@ -30,6 +29,14 @@ def write_mod(root, name, body):
     return str(Path(root) / name)
 
 
+def recording(calls, answer=None):
+    async def handle(params):
+        calls.append(params)
+        return answer
+
+    return handle
+
+
 class Serve(unittest.IsolatedAsyncioTestCase):
     def mod(self, body):
         return write_mod(self.enterContext(tempfile.TemporaryDirectory()), "mod", body)
@@ -44,7 +51,7 @@ class Serve(unittest.IsolatedAsyncioTestCase):
         requests = [
             ("command/list", {}),
             ("initialize", {"protocolVersion": 1}),
-            ("session/start", {"session": "a", "pluginDirs": [mod]}),
+            ("session/start", {"session": "a", "plugins": [mod]}),
         ]
         lines = ["{", "[]", "x" * (65 << 20)]
         lines += [json.dumps({"id": at, "method": name, "params": given}) for at, (name, given) in enumerate(requests)]
@@ -54,30 +61,90 @@ class Serve(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(codes, [-32700, -32600, -32700, -32600, None, None, None])
         self.assertEqual(answers[-1]["params"]["text"], "bye")
 
+    def test_a_request_that_cannot_be_read_is_answered_by_its_id(self):
+        line = json.dumps({"id": 7, "method": "initialize", "params": {"half of a pair": "\ud83d"}})
+        answer = json.loads(subprocess.check_output([PROGRAM, "serve"], input=line, text=True))
+        self.assertEqual((answer["id"], answer["error"]["code"]), (7, -32700))
+
+    async def test_sessions_are_apart_and_end_in_the_order_of_their_start(self):
+        mod = self.mod("""let count = 0;
+            on('prompt.submit', () => ({ text: String(++count) }));
+            on('session.end', ($, e, next) => ($.ui.log(String(count)), next(e)));""")
+        notices = []
+        async with connect(PROGRAM, {"notice": recording(notices)}) as server:
+            for name, prompts in (("z", 2), ("a", 1), ("m", 3)):
+                await server.request("session/start", session=name, plugins=[mod])
+                for _ in range(prompts):
+                    await server.request("event/raise", session=name, event="prompt.submit", input={"text": ""})
+            with self.assertRaisesRegex(ModrailError, "already"):
+                await server.request("session/start", session="a")
+        self.assertEqual([(told["session"], told["text"]) for told in notices], [("z", "2"), ("a", "1"), ("m", "3")])
+
+    async def test_a_stream_goes_from_the_host_through_a_mod_and_back(self):
+        mod = self.mod("""on('turn.step', async function* ($, e, next) {
+            for await (const chunk of next(e)) yield { ...chunk, text: chunk.text.toUpperCase() };
+        });""")
+        chunks = []
+
+        async def serve(call):
+            for text in "ab":
+                await server.request("stream/send", stream=call["stream"], chunk={"kind": "text", "index": 0, "text": text})
+            return {"answer": "ab"}
+
+        async with connect(PROGRAM, {"host/serve": serve, "host/chunk": recording(chunks)}) as server:
+            await server.request("session/start", session="a", plugins=[mod], serves=["turn.step"])
+            result = await server.request("event/stream", session="a", id="s", event="turn.step", input={})
+        self.assertEqual([(given["id"], given["chunk"]["text"]) for given in chunks], [("s", "A"), ("s", "B")])
+        self.assertEqual(result, {"answer": "ab"})
+
+    async def test_the_host_shapes_the_profile(self):
+        mod = self.mod("""
+            on('build.done', async ($, e) => ({ note: await $.build.log({ id: e.id }) }));
+            on('tool.call', { tool: 'Bash' }, ($, e) => ({ deny: e.command }));""")
+        profile = {
+            "events": [
+                {"name": "build.done", "input": "{id: number}", "answer": "{note: string}"},
+                {"name": "build.log", "input": "{id: number}"},
+            ],
+            "toolAliases": {"shell": {"name": "Bash", "arguments": {"line": "command"}}},
+        }
+        async with connect(PROGRAM, {"host/serve": recording([], "green"), "host/run": recording([], {})}) as server:
+            await server.request("session/start", session="a", plugins=[mod], profile=profile, serves=["build.log"])
+            self.assertTrue(await server.request("event/isHooked", session="a", event="build.done"))
+            answer = await server.request("event/raise", session="a", event="build.done", input={"id": 1})
+            call = {"session": "a", "id": "1", "tool": "shell", "input": {"line": "ls"}}
+            denied = await server.request("tool/call", **call)
+            kept = await server.request("tool/call", **call, isNativeOnly=True)
+            with self.assertRaisesRegex(ModrailError, "`id` must be a number") as refusal:
+                await server.request("event/raise", session="a", event="build.done", input={"id": "1"})
+        self.assertEqual(answer, {"note": "green"})
+        self.assertEqual((denied["kind"], denied["by"], denied["result"]), ("denied", "mod", {"error": "Denied by mod: ls"}))
+        self.assertEqual((kept["kind"], refusal.exception.kind), ("native", "badInput"))
+
+    async def test_a_lost_session_is_reported_and_its_name_is_free_again(self):
+        notices, mod = asyncio.Queue(), self.mod("")
+        async with connect(PROGRAM, {"notice": notices.put}) as server:
+            started = await server.request("session/start", session="a", plugins=[mod])
+            os.kill(started["workerProcessId"], signal.SIGKILL)
+            self.assertEqual((await notices.get())["kind"], "ended")
+            self.assertNotEqual((await server.request("session/start", session="a", plugins=[mod]))["id"], started["id"])
+
     async def test_the_host_checks_approves_runs_and_serves(self):
         mod = self.mod("on('tool.call', async ($, e, next) => next({ ...e, path: await $.session.model() }));")
         asked = []
-
-        def answering(answer):
-            async def handle(params):
-                asked.append(params["input"])
-                return answer
-
-            return handle
-
         handlers = {
-            "host/serve": answering("b"),
-            "host/check": answering({"decision": "ask", "reason": "why not"}),
-            "host/approve": answering(True),
-            "host/run": answering({"output": "done", "image": [1]}),
+            "host/serve": recording(asked, "b"),
+            "host/check": recording(asked, {"decision": "ask", "reason": "why not"}),
+            "host/approve": recording(asked, True),
+            "host/run": recording(asked, {"output": "done", "image": [1]}),
         }
         async with connect(PROGRAM, handlers) as server:
-            await server.request("session/start", session="a", pluginDirs=[mod], serves=["session.model"])
+            await server.request("session/start", session="a", plugins=[mod], serves=["session.model"])
             call = {"id": "1", "tool": "t", "input": {"path": "a"}, "hasPermissions": True}
             outcome = await server.request("tool/call", session="a", **call)
             with self.assertRaisesRegex(ModrailError, "no session"):
                 await server.request("tool/call", session="b", **call)
-        self.assertEqual(asked, [{}, *[{"path": "b"}] * 3])
+        self.assertEqual([call["input"] for call in asked], [{}, *[{"path": "b"}] * 3])
         self.assertEqual(outcome["result"], {"output": "done", "image": [1]})
 
     async def test_a_cancelled_call_cancels_its_attempt(self):
@@ -91,32 +158,12 @@ class Serve(unittest.IsolatedAsyncioTestCase):
                 stopped.set()
 
         async with connect(PROGRAM, {"host/run": run}) as server:
-            await server.request("session/start", session="a", pluginDirs=[self.mod("on('tool.call', ($, e, n) => n(e));")])
+            await server.request("session/start", session="a", plugins=[self.mod("on('tool.call', ($, e, n) => n(e));")])
             call = asyncio.create_task(server.request("tool/call", session="a", id="1", tool="t", input={}))
             await began.wait()
             call.cancel()
             await asyncio.wait_for(stopped.wait(), 30)
 
 
-async def bench(root):
-    async def run(attempt):
-        return {"output": attempt["input"]["text"]}
-
-    mods = [write_mod(root, f"m{at}", "on('tool.call', ($, e, next) => next(e));") for at in range(8)]
-    async with connect(PROGRAM, {"host/run": run}) as server:
-        await server.request("session/start", session="a", pluginDirs=mods)
-        for size in (200, 200 << 10):
-            times = []
-            for _ in range(300):
-                began = time.perf_counter()
-                await server.request("tool/call", session="a", id="1", tool="t", input={"text": "x" * size})
-                times.append(time.perf_counter() - began)
-            print(f"{size} B: {statistics.median(times) * 1e3:.2f} ms through 8 Mods")
-
-
 if __name__ == "__main__":
-    if "--bench" in sys.argv:
-        with tempfile.TemporaryDirectory() as folder:
-            asyncio.run(bench(folder))
-    else:
-        unittest.main()
+    unittest.main()

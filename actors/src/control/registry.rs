@@ -43,22 +43,18 @@ impl Handler<Register> for CommandRegistry {
         Register { ask, plugin, spec, is_disposal }: Register,
         _: &mut Context<Self>,
     ) {
-        if is_disposal {
-            self.shared
-                .commands
-                .write()
-                .remove(&plugin, spec.get("name").as_str().unwrap_or_default());
-            return self
-                .addresses
-                .supervisor
-                .do_send(Reply(ask, Ok(record! { "value": Value::Undefined })));
-        }
-        let result = match self.shared.commands.write().register(&plugin, &spec) {
-            Ok(command) => {
-                Ok(record! { "value": record! { "command": &*command.registered_name } })
-            }
-            Err(why) => Err(Failure::threw(format!("$.command.register: {why}"))),
+        let mut commands = self.shared.commands.write();
+        let result = if is_disposal {
+            commands.remove(&plugin, spec.get("name").as_str().unwrap_or_default());
+            Ok(Value::Undefined)
+        } else {
+            let registered = commands.register(&plugin, &spec);
+            registered.map(|command| record! { "command": &*command.registered_name })
         };
+        let result = result
+            .inspect(|_| self.shared.note_changed("command.list"))
+            .map(|value| record! { "value": value })
+            .map_err(|why| Failure::threw(format!("$.command.register: {why}")));
         self.addresses.supervisor.do_send(Reply(ask, result));
     }
 }

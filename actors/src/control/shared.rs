@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use modrail_bus::catalogue::EventId;
 use modrail_bus::chain::ConversationId;
@@ -18,7 +18,7 @@ use parking_lot::RwLock;
 use super::services::Services;
 use crate::error::Error;
 use crate::link::{Clock, Setup, SharedPulse, TrialNews};
-use crate::notice::Notices;
+use crate::notice::{Notice, Notices};
 use crate::tool::ModTool;
 
 /// The events that the engine raises itself.
@@ -70,6 +70,8 @@ pub struct Shared {
     pub commands: RwLock<CommandTable>,
     /// Counts the messages of conversations, so that a quiet session can be recognised.
     pub traffic: AtomicU64,
+    /// Whether `session.start` is over.
+    pub has_started: AtomicBool,
     conversations: AtomicU32,
     max_tool_calls: u64,
     tool_calls: AtomicU64,
@@ -109,6 +111,7 @@ impl Shared {
             roster: RwLock::default(),
             commands: RwLock::new(commands),
             traffic: AtomicU64::new(0),
+            has_started: AtomicBool::new(false),
             conversations: AtomicU32::new(0),
             max_tool_calls: max_tool_calls.unwrap_or(u64::MAX),
             tool_calls: AtomicU64::new(0),
@@ -134,6 +137,13 @@ impl Shared {
     #[cfg(feature = "services")]
     pub fn planned(&self, name: &str) -> Option<&PlannedMod> {
         self.mods.iter().find(|planned| planned.name() == name)
+    }
+
+    /// A host reads `tool.list` and `command.list` once start-up is over, and is told of later changes.
+    pub fn note_changed(&self, list: &str) {
+        if self.has_started.load(Relaxed) {
+            self.notices.push(Notice::Invalidated(list.to_owned()));
+        }
     }
 
     pub fn new_conversation(&self) -> ConversationId {

@@ -48,6 +48,7 @@ fn register_tool(_: &Authority, call: &Call) -> Served {
         return Err(format!("{name} is another plugin's"));
     }
     tools.retain(|tool| tool.name != name);
+    call.shared().note_changed("tool.list");
     if call.event == "tool.dispose" {
         return Ok(Json::Null);
     }

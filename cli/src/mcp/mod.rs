@@ -1,27 +1,38 @@
-//! `modrail mcp`: Mods in front of a stdio MCP server. Only tools and prompts are looked at.
+//! `modrail mcp`: Mods in front of a stdio MCP server.
+//!
+//! What the proxy says itself is built from rmcp's model. What it relays stays JSON, since a typed
+//! copy would lose the fields and methods that rmcp does not know.
 
+mod approval;
+mod changes;
+mod lists;
 mod tools;
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use modrail::{CancellationToken, Session};
-use rmcp::model::{ErrorCode, ErrorData};
-use serde_json::{Value as Json, json};
+use modrail::{CancellationToken, Notice, Session};
+use rmcp::model::{ErrorData, ProtocolVersion};
+use serde_json::Value as Json;
 use tokio_util::task::TaskTracker;
 
+use self::approval::Approvals;
+use self::changes::Changes;
+use self::lists::List;
 use crate::args::McpArgs;
 use crate::home::Home;
 use crate::output;
 use crate::recipe::Recipe;
-use crate::rpc::{self, Answer, Peer};
+use crate::rpc::{self, Answer, Incoming, Peer};
 
 const CANCELLED: &str = "notifications/cancelled";
-/// How long a server has to exit once its input is closed.
+/// Where a request has them, in the revisions that have no `initialize`.
+const CLIENT_CAPABILITIES: &str = "/_meta/io.modelcontextprotocol~1clientCapabilities";
+/// Once the client's input has closed: the time for open requests, and then for the server to exit.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 
 struct Proxy {
@@ -29,187 +40,196 @@ struct Proxy {
     client: Rc<Peer>,
     server: Rc<Peer>,
     /// What Mods know the server as.
-    name: RefCell<Option<String>>,
-    program: String,
+    name: OnceCell<String>,
+    /// What the client declared in `initialize`.
     client_capabilities: RefCell<Json>,
-    /// The ids of the client's requests that went to the server as they were.
+    calls: Cell<u64>,
+    approvals: Approvals,
+    changes: Changes,
+    /// The ids of the client's open requests that went to the server as they were.
     relayed: RefCell<HashSet<String>>,
+    tasks: TaskTracker,
+}
+
+/// Whether a request is of a revision in which the server may send no request of its own.
+fn is_stateless(params: &Json) -> bool {
+    let version = &params["_meta"]["io.modelcontextprotocol/protocolVersion"];
+    serde_json::from_value(version.clone())
+        .is_ok_and(|named: ProtocolVersion| !named.has_initialize())
+}
+
+fn remove(json: &mut Json, parent: &str, key: &str) {
+    if let Some(Json::Object(fields)) = json.pointer_mut(parent) {
+        fields.shift_remove(key);
+    }
+}
+
+/// The requests that the proxy answers.
+#[derive(Clone, Copy)]
+enum Own {
+    Handshake,
+    List(List),
+    CallTool,
+    GetPrompt,
+}
+
+impl Own {
+    fn of(method: &str) -> Option<Self> {
+        Some(match method {
+            "initialize" | "server/discover" => Self::Handshake,
+            "tools/list" => Self::List(List::Tools),
+            "prompts/list" => Self::List(List::Prompts),
+            "tools/call" => Self::CallTool,
+            "prompts/get" => Self::GetPrompt,
+            _ => return None,
+        })
+    }
 }
 
 impl Proxy {
-    async fn serve(&self, method: &str, params: Json, cancel: CancellationToken) -> Option<Answer> {
-        let work = async {
-            match method {
-                "initialize" => self.initialize(params).await,
-                "tools/list" => self.list_tools(params).await,
-                "tools/call" => self.call_tool(params, &cancel).await,
-                "prompts/list" => self.list(method, params, "prompts", self.commands()).await,
-                _ => self.get_prompt(params).await,
+    async fn serve(&self, own: Own, method: &str, params: Json) -> Answer {
+        match own {
+            _ if !params.is_object() && !params.is_null() => {
+                Err(ErrorData::invalid_params("params must be an object", None))
             }
-        };
-        // The specification wants no answer to a request that has been cancelled.
-        cancel.run_until_cancelled(work).await
-    }
-
-    async fn initialize(&self, params: Json) -> Answer {
-        self.client_capabilities.replace(params["capabilities"].clone());
-        let mut result = self.server.ask("initialize", params).await?;
-        let said = result["serverInfo"]["name"].as_str().unwrap_or(&self.program);
-        self.name.borrow_mut().get_or_insert_with(|| said.to_owned());
-        for (capability, has_own) in
-            [("tools", !self.session.tools().is_empty()), ("prompts", !self.commands().is_empty())]
-        {
-            if let Some(offered) =
-                result.get_mut("capabilities").and_then(Json::as_object_mut).filter(|_| has_own)
-            {
-                offered.entry(capability).or_insert_with(|| json!({}));
-            }
-        }
-        Ok(result)
-    }
-
-    /// One page of the server's list. The Mods' own items follow the last page.
-    async fn list(&self, method: &str, params: Json, key: &str, own: Vec<Json>) -> Answer {
-        let mut page = match self.server.ask(method, params).await {
-            Err(error) if error.code == ErrorCode::METHOD_NOT_FOUND && !own.is_empty() => {
-                json!({ key: [] })
-            }
-            page => page?,
-        };
-        let is_last = page["nextCursor"].is_null();
-        if let Some(items) = page.get_mut(key).and_then(Json::as_array_mut) {
-            items.retain(|item| own.iter().all(|mine| mine["name"] != item["name"]));
-            items.extend(own.into_iter().filter(|_| is_last));
-        }
-        Ok(page)
-    }
-
-    fn commands(&self) -> Vec<Json> {
-        let describe = |command: modrail::Command| {
-            let argument = json!({ "name": "args", "description": command.argument_hint.unwrap_or_default(), "required": false });
-            json!({ "name": command.name, "description": command.description, "arguments": [argument] })
-        };
-        self.session
-            .commands()
-            .into_iter()
-            .filter(|command| !command.is_disabled)
-            .map(describe)
-            .collect()
-    }
-
-    async fn get_prompt(&self, params: Json) -> Answer {
-        let (name, args) =
-            (params["name"].as_str().unwrap_or_default(), params["arguments"]["args"].as_str());
-        match self.session.command(name, args.unwrap_or_default()).await {
-            Err(modrail::Error::UnknownCommand(_) | modrail::Error::DisabledCommand(_)) => {
-                self.server.ask("prompts/get", params).await
-            }
-            Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
-            Ok(output) => Ok(
-                json!({ "resultType": "complete", "messages": [{ "role": "user", "content": { "type": "text", "text": output.text } }] }),
-            ),
+            Own::Handshake => self.shake_hands(method, params).await,
+            Own::List(list) => self.list(list, method, params).await,
+            Own::CallTool => self.call_tool(params).await,
+            Own::GetPrompt => self.get_prompt(params).await,
         }
     }
 
-    fn hear_client(self: &Rc<Self>, mut message: Json, tasks: &TaskTracker) {
-        let (method, id) =
-            (message["method"].as_str().unwrap_or_default().to_owned(), message["id"].clone());
-        let is_ours = ["initialize", "tools/list", "tools/call", "prompts/list", "prompts/get"]
-            .contains(&&*method);
-        match (is_ours, id.is_null()) {
+    fn hear_client(self: &Rc<Self>, mut message: Json) {
+        let method = message["method"].as_str().unwrap_or_default().to_owned();
+        let id = message["id"].clone();
+        match Own::of(&method) {
             // Without an id it is no request, and must not reach the server past the Mods.
-            (true, true) => {}
-            (true, false) => {
+            Some(_) if id.is_null() => {}
+            Some(own) => {
                 let (proxy, params) = (Rc::clone(self), message["params"].take());
-                self.client.answer(id, tasks, async move |cancel| {
-                    proxy.serve(&method, params, cancel).await
+                // A request that has been cancelled must have no answer.
+                self.client.answer(id, &self.tasks, async move |cancel: CancellationToken| {
+                    cancel.run_until_cancelled(proxy.serve(own, &method, params)).await
                 });
             }
-            (false, is_notification) => {
-                self.relayed
-                    .borrow_mut()
-                    .extend((!is_notification && !method.is_empty()).then(|| id.to_string()));
+            None => {
+                if method == CANCELLED {
+                    self.forget(&message["params"]["requestId"]);
+                } else if !method.is_empty() && !id.is_null() {
+                    self.relayed.borrow_mut().insert(id.to_string());
+                    self.changes.note_request(&message);
+                }
                 self.server.send(&message);
             }
         }
     }
 
-    fn hear_server(&self, message: &Json) {
-        if message["method"].is_null() {
-            self.relayed.borrow_mut().remove(&message["id"].to_string());
+    fn forget(&self, id: &Json) {
+        self.relayed.borrow_mut().remove(&id.to_string());
+        self.changes.forget(id);
+    }
+
+    async fn relay_server(&self, mut lines: Incoming) {
+        while let Some(line) = lines.recv().await {
+            match self.server.take(line) {
+                Some(Ok(mut message)) => {
+                    if message["method"].is_null() {
+                        self.forget(&message["id"]);
+                    }
+                    self.changes.note_acknowledgement(&mut message);
+                    self.client.send(&message);
+                }
+                Some(Err((id, error))) if id.is_null() => {
+                    output::warn(&format!("from {}: {}", self.server.name(), error.message));
+                }
+                Some(Err((id, error))) => self.server.respond(&id, Err(error)),
+                None => {}
+            }
         }
-        self.client.send(message);
+    }
+
+    async fn relay_client(self: &Rc<Self>, mut lines: Incoming) {
+        while let Some(line) = lines.recv().await {
+            match self.client.take(line) {
+                Some(Ok(message)) => self.hear_client(message),
+                Some(Err((id, error))) => self.client.respond(&id, Err(error)),
+                None => {}
+            }
+        }
+    }
+
+    /// Returns once the session has ended.
+    async fn relay_notices(&self) {
+        while let Some(notice) = self.session.notices().next().await {
+            match notice {
+                Notice::Invalidated(event) => self.changes.announce(&event, &self.client),
+                notice => output::warn(&notice.to_string()),
+            }
+        }
+    }
+
+    async fn finish_open_requests(&self) {
+        self.client.stop_asking();
+        self.tasks.close();
+        if tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await.is_err() {
+            self.client.cancel_all();
+            self.tasks.wait().await;
+        }
     }
 
     fn fail_relayed(&self) {
         for id in self.relayed.take() {
-            let error = ErrorData::internal_error(
-                format!("the MCP server {} has ended", self.program),
-                None,
-            );
-            self.client.respond(&serde_json::from_str(&id).unwrap_or_default(), Err(error));
+            let id = serde_json::from_str(&id).unwrap_or_default();
+            self.client.respond(&id, Err(self.server.ended()));
         }
     }
 }
 
 pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
-    let recipe = Recipe::new(home, args.session, false)?;
-    let session = recipe.builder(0)?.start().await?;
-    let notices = session.notices();
-    let report = tokio::task::spawn_local(async move {
-        while let Some(notice) = notices.next().await {
-            output::warn(&notice.to_string());
-        }
-    });
     let (program, arguments) =
         args.server.split_first().context("give the server's command after --")?;
+    let session = Recipe::new(home, args.session, false)?.builder(0)?.start().await?;
     let mut command = Command::new(program);
     let started = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
     let mut child =
         started.with_context(|| format!("the MCP server {program} cannot be started"))?;
     let (input, output) =
         child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
-    let (mut from_client, mut from_server, tasks) =
-        (rpc::read(std::io::stdin()), rpc::read(output), TaskTracker::new());
     let proxy = Rc::new(Proxy {
         session,
-        client: Peer::new(std::io::stdout(), CANCELLED),
-        server: Peer::new(input, CANCELLED),
-        name: args.name.into(),
-        program: program.rsplit('/').next().unwrap_or(program).to_owned(),
+        client: Peer::new("the MCP client", std::io::stdout(), CANCELLED),
+        server: Peer::new(&format!("the MCP server {program}"), input, CANCELLED),
+        name: args.name.map(OnceCell::from).unwrap_or_default(),
         client_capabilities: RefCell::default(),
+        calls: Cell::default(),
+        approvals: Approvals::default(),
+        changes: Changes::default(),
         relayed: RefCell::default(),
+        tasks: TaskTracker::new(),
     });
-    let has_server_ended = loop {
+    let wind_down = async {
         tokio::select! {
-            message = from_server.recv() => match message {
-                Some(Ok(message)) => proxy.server.take(message).iter().for_each(|message| proxy.hear_server(message)),
-                Some(Err(error)) => output::warn(&format!("the server wrote what is no message: {}", error.message)),
-                None => break true,
-            },
-            message = from_client.recv() => match message {
-                Some(Ok(message)) => proxy.client.take(message).into_iter().for_each(|message| proxy.hear_client(message, &tasks)),
-                Some(Err(error)) => proxy.client.respond(&Json::Null, Err(error)),
-                None => break false,
-            },
+            () = proxy.relay_client(rpc::read(std::io::stdin())) => {}
+            () = proxy.relay_notices() => {}
         }
+        proxy.finish_open_requests().await;
+        proxy.server.close();
+        tokio::time::sleep(LAST_WORDS).await;
     };
-    if !has_server_ended {
-        proxy.client.cancel_all();
+    tokio::select! {
+        () = proxy.relay_server(rpc::read(output)) => {}
+        () = wind_down => {}
     }
+    let (has_server_died, lost_session) = (!proxy.server.is_closed(), proxy.session.ended());
     proxy.server.close();
     proxy.fail_relayed();
-    tasks.close();
-    let _ = tokio::time::timeout(LAST_WORDS, async {
-        tasks.wait().await;
-        while from_server.recv().await.is_some() {}
-    })
-    .await;
+    proxy.finish_open_requests().await;
     let status = child.kill().and_then(|()| child.wait())?;
     proxy.session.shutdown().await;
-    let _ = report.await;
-    if has_server_ended {
-        bail!("the MCP server {program} has ended ({status})");
+    proxy.relay_notices().await;
+    match lost_session {
+        Some(error) => Err(error.into()),
+        None if has_server_died => bail!("the MCP server {program} has ended ({status})"),
+        None => Ok(()),
     }
-    Ok(())
 }

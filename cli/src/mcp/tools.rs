@@ -1,10 +1,11 @@
-//! `tools/list` and `tools/call`, through the Mods.
+//! `tools/call`, through the Mods.
 
-use modrail::{Attempt, CancellationToken, ToolOutput, ToolRequest, ToolResult, Verdict};
-use rmcp::model::ErrorData;
+use modrail::{Attempt, ToolOutcome, ToolOutput, ToolRequest, ToolResult, Verdict};
+use rmcp::model::{CallToolResult, ContentBlock, ErrorData, TASKS_EXTENSION_ID};
 use serde_json::{Value as Json, json};
 
-use super::Proxy;
+use super::approval::{self, Decision};
+use super::{CLIENT_CAPABILITIES, Proxy, is_stateless, remove};
 use crate::rpc::Answer;
 
 /// The server's answer, which goes to the client whole unless a Mod changes it.
@@ -36,108 +37,105 @@ fn text_of(result: &Json) -> String {
     }
 }
 
+fn answer_of(outcome: ToolOutcome<Served>) -> Answer {
+    let mut result = match outcome.result {
+        ToolResult::Native(Served(answer)) => answer?,
+        _ if outcome.is_error() => {
+            json!(CallToolResult::error(vec![ContentBlock::text(outcome.text())]))
+        }
+        _ => json!(CallToolResult::success(vec![ContentBlock::text(outcome.text())])),
+    };
+    if let Some(Json::Array(content)) = result.get_mut("content") {
+        content.extend(outcome.context.into_iter().map(|text| json!(ContentBlock::text(text))));
+    }
+    Ok(result)
+}
+
 impl Proxy {
-    pub(super) async fn list_tools(&self, params: Json) -> Answer {
-        let describe = |tool: modrail::ModTool| json!({ "name": tool.name, "description": tool.description, "inputSchema": tool.input_schema });
-        let mut page = self
-            .list(
-                "tools/list",
-                params,
-                "tools",
-                self.session.tools().into_iter().map(describe).collect(),
-            )
-            .await?;
-        // A result that a Mod has replaced has no structured content, which a schema would demand.
-        let tools = page
-            .get_mut("tools")
-            .and_then(Json::as_array_mut)
-            .filter(|_| self.session.is_hooked("tool.call"));
-        tools
-            .into_iter()
-            .flatten()
-            .filter_map(Json::as_object_mut)
-            .for_each(|tool| drop(tool.shift_remove("outputSchema")));
-        Ok(page)
+    /// `mcp__SERVER__TOOL`. A stateless client may call before it has asked who the server is.
+    async fn known_as(&self, tool: &str, params: &Json) -> String {
+        if self.name.get().is_none() && is_stateless(params) {
+            let _ = self.shake_hands("server/discover", json!({ "_meta": params["_meta"] })).await;
+        }
+        let server = self.name.get_or_init(|| "server".to_owned());
+        let server = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        format!("mcp__{server}__{tool}")
     }
 
-    pub(super) async fn call_tool(&self, mut params: Json, cancel: &CancellationToken) -> Answer {
-        let name = params["name"]
-            .as_str()
-            .ok_or_else(|| ErrorData::invalid_params("tools/call needs a name", None))?
-            .to_owned();
+    pub(super) async fn call_tool(&self, mut params: Json) -> Answer {
+        let Some(name) = params["name"].as_str().map(str::to_owned) else {
+            return Err(ErrorData::invalid_params("tools/call needs a name", None));
+        };
         let is_of_mod = self.session.tools().iter().any(|tool| tool.name == name);
-        let server = self
-            .name
-            .borrow()
-            .as_ref()
-            .unwrap_or(&self.program)
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        let known_as = if is_of_mod { name } else { format!("mcp__{server}__{name}") };
-        let arguments = Some(params["arguments"].take())
-            .filter(|arguments| !arguments.is_null())
-            .unwrap_or(json!({}));
-        // A task's result is fetched by another request, which the Mods would never see.
-        params.as_object_mut().and_then(|params| params.shift_remove("task"));
-        let id = format!("mcp_{}", self.session.tool_calls());
-        let mut call = self
-            .session
-            .tool_call(ToolRequest::new(id, &known_as, arguments).cancel_on(cancel.clone()));
-        while let Some(attempt) = call.next_attempt().await {
+        let tool = if is_of_mod { name } else { self.known_as(&name, &params).await };
+        let arguments = match params["arguments"].take() {
+            Json::Null => json!({}),
+            arguments => arguments,
+        };
+        // A task's result is fetched by another request, which no hook would see.
+        if self.session.is_hooked("tool.call") {
+            remove(&mut params, "", "task");
+            remove(&mut params, &format!("{CLIENT_CAPABILITIES}/extensions"), TASKS_EXTENSION_ID);
+        }
+        let mut decision = self.approvals.resume(&tool, &mut params);
+        let id = format!("mcp_{}", self.calls.replace(self.calls.get() + 1));
+        let mut call = self.session.tool_call(ToolRequest::new(id, &tool, arguments));
+        let mut has_run = false;
+        while let Some(mut attempt) = call.next_attempt().await {
             if is_of_mod {
-                attempt
-                    .refuse(format!("the Mod that registered {known_as} did not answer this call"));
-            } else {
-                self.attempt(attempt, &known_as, params.clone()).await;
+                attempt.refuse(format!("the Mod that registered {tool} did not answer this call"));
+                continue;
             }
-        }
-        let outcome = call.outcome().await;
-        match outcome.result {
-            ToolResult::Native(Served(answer)) => {
-                answer.map_err(|error| self.name_the_server(error))
+            let verdict = attempt.check(Verdict::Allow).await;
+            if let Verdict::Ask(reason) = &verdict {
+                let is_approved = match decision.take_if(|made| made.input == **attempt.input()) {
+                    Some(Decision { is_approved, .. }) => is_approved,
+                    None if !is_stateless(&params) => self.elicit(&attempt, &tool, reason).await,
+                    // The client would make the whole call again, with what has run already.
+                    None if has_run => false,
+                    None if params
+                        .pointer(CLIENT_CAPABILITIES)
+                        .is_some_and(approval::has_forms) =>
+                    {
+                        return Ok(self.approvals.ask(&tool, attempt.input(), reason, &params));
+                    }
+                    None => false,
+                };
+                if is_approved {
+                    attempt.approve();
+                }
             }
-            _ => Ok(
-                json!({ "resultType": "complete", "content": [{ "type": "text", "text": outcome.text() }], "isError": outcome.is_error() }),
-            ),
+            let was_asked = matches!(verdict, Verdict::Ask(_));
+            let (tool, params) = (&tool, &params);
+            attempt
+                .run(|input| {
+                    has_run = true;
+                    async move { self.forward(tool, &input, params.clone(), was_asked).await }
+                })
+                .await;
         }
+        answer_of(call.outcome().await)
     }
 
-    fn name_the_server(&self, error: ErrorData) -> ErrorData {
-        if self.server.is_closed() {
-            ErrorData::internal_error(format!("the MCP server {} has ended", self.program), None)
-        } else {
-            error
+    async fn forward(&self, tool: &str, input: &Json, mut params: Json, was_asked: bool) -> Served {
+        params["arguments"] = input.clone();
+        let mut served = Served(self.server.ask("tools/call", params).await);
+        if let (true, Ok(result)) = (was_asked && served.is_unfinished(), &mut served.0) {
+            self.approvals.carry(tool, input, result);
         }
+        served
     }
 
-    async fn attempt(&self, mut attempt: Attempt<'_, '_, Served>, tool: &str, mut params: Json) {
-        if let Verdict::Ask(why) = attempt.check(Verdict::Allow).await {
-            let question = format!("Allow {tool} with {}? {why}", attempt.input());
-            let is_approved = tokio::select! {
-                is_approved = self.elicit(question) => is_approved,
-                () = attempt.cancelled() => false,
-            };
-            if is_approved {
-                attempt.approve();
+    async fn elicit(&self, attempt: &Attempt<'_, '_, Served>, tool: &str, reason: &str) -> bool {
+        if !approval::has_forms(&self.client_capabilities.borrow()) {
+            return false;
+        }
+        let question = json!(approval::question(tool, attempt.input(), reason));
+        tokio::select! {
+            answer = self.client.ask("elicitation/create", question) => {
+                answer.is_ok_and(|answer| approval::is_accepted(&answer))
             }
+            () = attempt.cancelled() => false,
         }
-        attempt
-            .run(|arguments| async move {
-                params["arguments"] = Json::clone(&arguments);
-                Served(self.server.ask("tools/call", params).await)
-            })
-            .await;
-    }
-
-    async fn elicit(&self, message: String) -> bool {
-        let offered = self.client_capabilities.borrow()["elicitation"].clone();
-        let has_forms =
-            offered.as_object().is_some_and(|modes| modes.is_empty() || modes.contains_key("form"));
-        let request = json!({ "message": message, "requestedSchema": { "type": "object", "properties": {} } });
-        has_forms
-            && self
-                .client
-                .ask("elicitation/create", request)
-                .await
-                .is_ok_and(|answer| answer["action"] == "accept")
     }
 }

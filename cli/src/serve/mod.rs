@@ -1,14 +1,18 @@
 //! `modrail serve`: the embedding API as JSON-RPC on stdio. `book/src/serve.md` has the protocol.
 
+mod events;
+mod notices;
 mod start;
 mod tools;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
-use modrail::{CancellationToken, Engine, Isolation, Notice, Session};
+use modrail::{CancellationToken, Chunks, Engine, Error, Isolation, Session};
 use rmcp::model::{ErrorCode, ErrorData};
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tokio_util::task::TaskTracker;
 
@@ -17,17 +21,42 @@ use crate::rpc::{self, Answer, Peer};
 const PROTOCOL_VERSION: u64 = 1;
 /// The engine refused or failed. The request itself was well formed.
 const FAILED: ErrorCode = ErrorCode(-32000);
+/// How long open requests may go on once the input has closed.
+const LAST_WORDS: Duration = Duration::from_secs(5);
 
 struct Server {
     engine: Engine,
     host: Rc<Peer>,
     has_shaken_hands: Cell<bool>,
-    sessions: RefCell<BTreeMap<String, Session>>,
+    /// By the names that the host gave them, each with the number of its start.
+    sessions: RefCell<HashMap<String, (u64, Session)>>,
+    /// The calls that the host is serving, each with a token that is cancelled at its end.
+    streams: RefCell<HashMap<u64, (Chunks, CancellationToken)>>,
+    last_number: Cell<u64>,
     tasks: TaskTracker,
 }
 
 fn failed(error: impl ToString) -> ErrorData {
     ErrorData::new(FAILED, error.to_string(), None)
+}
+
+fn engine_error(error: Error) -> ErrorData {
+    let kind = match error {
+        Error::Load(_) => "load",
+        Error::StartUpTimedOut { .. } | Error::TimedOut { .. } => "timedOut",
+        Error::Cancelled => "cancelled",
+        Error::Rejected(_) | Error::RequiredModFailed { .. } => "rejected",
+        Error::BadInput { .. } => "badInput",
+        Error::UnknownCommand(_) | Error::DisabledCommand(_) => "unknownCommand",
+        Error::WorkerLost { .. } | Error::Internal(_) | Error::Closed => "ended",
+        _ => "other",
+    };
+    ErrorData::new(FAILED, error.to_string(), Some(json!({ "kind": kind })))
+}
+
+fn parse<T: DeserializeOwned>(params: Json) -> Result<T, ErrorData> {
+    serde_path_to_error::deserialize(params)
+        .map_err(|why| ErrorData::invalid_params(why.to_string(), None))
 }
 
 fn text<'a>(params: &'a Json, key: &str) -> Result<&'a str, ErrorData> {
@@ -36,29 +65,22 @@ fn text<'a>(params: &'a Json, key: &str) -> Result<&'a str, ErrorData> {
         .ok_or_else(|| ErrorData::invalid_params(format!("`{key}` must be a string"), None))
 }
 
-impl Server {
-    fn tell(&self, name: &str, notice: &Notice) {
-        let mut params = match notice {
-            Notice::Log { plugin, text, level } => {
-                json!({ "kind": "log", "plugin": plugin, "text": text, "isDebug": *level == modrail::LogLevel::Debug })
-            }
-            Notice::HookFailed { plugin, event, failure, handling } => {
-                json!({ "kind": "hookFailed", "plugin": plugin, "event": event, "place": failure.place(), "handling": handling })
-            }
-            Notice::Ungranted { plugin, grant, .. } => {
-                json!({ "kind": "ungranted", "plugin": plugin, "grant": grant })
-            }
-            Notice::Invalidated(event) => json!({ "kind": "invalidated", "event": event }),
-            _ => json!({ "kind": "other" }),
-        };
-        (params["session"], params["message"]) = (name.into(), notice.to_string().into());
-        self.host.notify("notice", params);
-    }
+fn list_commands(session: &Session) -> Json {
+    let describe = |command: modrail::Command| {
+        json!({
+            "name": command.name,
+            "plugin": command.plugin,
+            "description": command.description,
+            "argumentHint": command.argument_hint,
+        })
+    };
+    session.commands().into_iter().filter(|command| !command.is_disabled).map(describe).collect()
+}
 
-    /// Sends the notices that are due, so that they come before a result.
-    fn catch_up(&self, name: &str, session: &Session) {
-        let notices = session.notices();
-        std::iter::from_fn(|| notices.try_next()).for_each(|notice| self.tell(name, &notice));
+impl Server {
+    fn next_number(&self) -> u64 {
+        self.last_number.update(|number| number + 1);
+        self.last_number.get()
     }
 
     async fn serve(
@@ -67,76 +89,75 @@ impl Server {
         params: Json,
         cancel: &CancellationToken,
     ) -> Answer {
-        if method == "initialize" {
-            self.has_shaken_hands.set(params["protocolVersion"] == PROTOCOL_VERSION);
+        if method == "initialize" && params["protocolVersion"] == PROTOCOL_VERSION {
+            self.has_shaken_hands.set(true);
+            let version = env!("CARGO_PKG_VERSION");
+            return Ok(json!({ "protocolVersion": PROTOCOL_VERSION, "version": version }));
         }
-        if !self.has_shaken_hands.get() {
-            return Err(ErrorData::invalid_request(
-                format!("begin with initialize, and a protocolVersion of {PROTOCOL_VERSION}"),
-                None,
-            ));
+        if method == "initialize" || !self.has_shaken_hands.get() {
+            let why = format!("begin with initialize, and a protocolVersion of {PROTOCOL_VERSION}");
+            return Err(ErrorData::invalid_request(why, None));
         }
-        match method {
-            "initialize" => {
-                return Ok(
-                    json!({ "protocolVersion": PROTOCOL_VERSION, "version": env!("CARGO_PKG_VERSION") }),
-                );
-            }
-            "session/start" => {
-                return cancel
-                    .run_until_cancelled(self.start(&params))
-                    .await
-                    .unwrap_or_else(|| Err(failed("cancelled")));
-            }
-            _ => {}
+        // A tool call that is cancelled still has an outcome, which says whether the tool ran.
+        if method == "tool/call" {
+            let (name, session) = self.session(&params)?;
+            let answer = self.call_tool(&name, &session, params, cancel).await;
+            self.catch_up(&name, &session);
+            return answer;
         }
-        let name = text(&params, "session")?;
-        let session = self.sessions.borrow().get(name).cloned();
-        let session = session.ok_or_else(|| {
-            ErrorData::invalid_params(format!("there is no session {name:?}"), None)
-        })?;
-        let answer = match method {
-            "tool/call" => self.call_tool(&session, &params, cancel).await,
-            _ => cancel
-                .run_until_cancelled(self.serve_in(&session, method, &params))
-                .await
-                .unwrap_or_else(|| Err(failed("cancelled"))),
-        };
-        self.catch_up(name, &session);
-        answer
+        let named = self.session(&params);
+        let answer = cancel.run_until_cancelled(self.route(method, params, &named)).await;
+        if let Ok((name, session)) = &named {
+            self.catch_up(name, session);
+        }
+        answer.unwrap_or_else(|| Err(engine_error(Error::Cancelled)))
     }
 
-    async fn serve_in(&self, session: &Session, method: &str, params: &Json) -> Answer {
+    fn session(&self, params: &Json) -> Result<(String, Session), ErrorData> {
+        let name = text(params, "session")?;
+        match self.sessions.borrow().get(name) {
+            Some((_, session)) => Ok((name.to_owned(), session.clone())),
+            None => Err(ErrorData::invalid_params(format!("there is no session {name:?}"), None)),
+        }
+    }
+
+    async fn route(
+        self: &Rc<Self>,
+        method: &str,
+        params: Json,
+        named: &Result<(String, Session), ErrorData>,
+    ) -> Answer {
+        let session = || named.as_ref().map(|(_, session)| session).map_err(Clone::clone);
         match method {
+            "session/start" => self.start(parse(params)?).await,
             "session/end" => {
-                self.sessions.borrow_mut().remove(text(params, "session")?);
-                session.shutdown().await;
+                self.sessions.borrow_mut().remove(text(&params, "session")?);
+                session()?.shutdown().await;
                 Ok(Json::Null)
             }
-            "command/list" => {
-                let enabled = session.commands().into_iter().filter(|command| !command.is_disabled);
-                Ok(enabled.map(|c| json!({ "name": c.name, "plugin": c.plugin, "description": c.description, "argumentHint": c.argument_hint })).collect())
+            "session/trace" => {
+                session()?.set_traced(params["isTraced"] == true);
+                Ok(Json::Null)
             }
+            "command/list" => Ok(list_commands(session()?)),
             "command/run" => {
-                let output = session
-                    .command(text(params, "name")?, params["args"].as_str().unwrap_or_default())
-                    .await;
-                Ok(json!({ "text": output.map_err(failed)?.text }))
+                let args = params["args"].as_str().unwrap_or_default();
+                let output = session()?.command(text(&params, "name")?, args).await;
+                Ok(json!({ "text": output.map_err(engine_error)?.text }))
             }
-            "event/raise" => session
-                .raise(text(params, "event")?, &params["input"], &params["unhooked"])
-                .await
-                .map_err(failed),
-            "tool/list" => {
-                let tools = session.tools().into_iter();
-                Ok(tools.map(|t| json!({ "name": t.name, "plugin": t.plugin, "description": t.description, "inputSchema": t.input_schema })).collect())
+            "event/isHooked" => Ok(session()?.is_hooked(text(&params, "event")?).into()),
+            "event/raise" => {
+                let (event, input) = (text(&params, "event")?, &params["input"]);
+                session()?.raise(event, input, &params["unhooked"]).await.map_err(engine_error)
             }
-            "tool/check" => tools::check_alone(session, params).await,
-            _ => Err(ErrorData::new(
-                ErrorCode::METHOD_NOT_FOUND,
-                format!("there is no method {method}"),
-                None,
-            )),
+            "event/stream" => self.raise_stream(session()?, &params).await,
+            "stream/send" => self.send_chunk(&params).await,
+            "tool/list" => Ok(tools::list(session()?)),
+            "tool/check" => tools::check_alone(session()?, params).await,
+            _ => {
+                let why = format!("there is no method {method}");
+                Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, why, None))
+            }
         }
     }
 
@@ -156,29 +177,34 @@ impl Server {
     }
 }
 
-pub async fn run() -> anyhow::Result<()> {
-    let (engine, host) = (Engine::new(Isolation::Process)?, Peer::new(std::io::stdout(), "cancel"));
+pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     let server = Rc::new(Server {
-        engine,
-        host,
+        engine: Engine::new(isolation)?,
+        host: Peer::new("the host", std::io::stdout(), "cancel"),
         has_shaken_hands: Cell::default(),
         sessions: RefCell::default(),
+        streams: RefCell::default(),
+        last_number: Cell::default(),
         tasks: TaskTracker::new(),
     });
-    let mut incoming = rpc::read(std::io::stdin());
-    while let Some(message) = incoming.recv().await {
-        match message {
-            Ok(message) => {
-                server.host.take(message).into_iter().for_each(|message| server.hear(message))
-            }
-            Err(error) => server.host.respond(&Json::Null, Err(error)),
+    let mut lines = rpc::read(std::io::stdin());
+    while let Some(line) = lines.recv().await {
+        match server.host.take(line) {
+            Some(Ok(message)) => server.hear(message),
+            Some(Err((id, error))) => server.host.respond(&id, Err(error)),
+            None => {}
         }
     }
     // What has been read is still answered, as far as that needs nothing more of the host.
     server.host.stop_asking();
     server.tasks.close();
-    server.tasks.wait().await;
-    for (name, session) in server.sessions.take() {
+    if tokio::time::timeout(LAST_WORDS, server.tasks.wait()).await.is_err() {
+        server.host.cancel_all();
+        server.tasks.wait().await;
+    }
+    let mut sessions: Vec<_> = server.sessions.take().into_iter().collect();
+    sessions.sort_by_key(|(_, (number, _))| *number);
+    for (name, (_, session)) in sessions {
         session.shutdown().await;
         server.catch_up(&name, &session);
     }

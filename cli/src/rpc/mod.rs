@@ -1,54 +1,28 @@
 //! JSON-RPC 2.0, one message on each line. Messages stay JSON, so that a proxy loses no field.
 
+mod read;
+
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::rc::Rc;
 
 use modrail::CancellationToken;
 use rmcp::model::ErrorData;
-use rmcp::transport::async_rw::JsonRpcMessageCodec;
 use serde_json::{Value as Json, json};
-use tokio::sync::{mpsc, oneshot};
-use tokio_util::bytes::BytesMut;
-use tokio_util::codec::Decoder;
+use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
-const LONGEST_MESSAGE: usize = 64 << 20;
-/// A client's own ids cannot be told from ours unless ours are marked.
-const OWN_ID: &str = "modrail-";
+use self::read::Line;
+pub use self::read::{Incoming, read};
 
 pub type Answer = Result<Json, ErrorData>;
-pub type Incoming = mpsc::UnboundedReceiver<Answer>;
-
-/// Reads on a thread that never waits for us, so that the other side cannot block while we write.
-pub fn read(mut source: impl Read + Send + 'static) -> Incoming {
-    let (sender, incoming) = mpsc::unbounded_channel();
-    std::thread::spawn(move || {
-        let mut codec = JsonRpcMessageCodec::<Json>::new_with_max_length(LONGEST_MESSAGE);
-        let (mut buffer, mut piece) = (BytesMut::new(), vec![0; 64 << 10]);
-        while let Ok(length @ 1..) = source.read(&mut piece) {
-            buffer.extend_from_slice(&piece[..length]);
-            while let Some(decoded) = codec.decode(&mut buffer).transpose() {
-                let message = match decoded {
-                    Ok(message) if message.is_object() => Ok(message),
-                    Ok(_) => {
-                        Err(ErrorData::invalid_request("a message must be one JSON object", None))
-                    }
-                    Err(why) => Err(ErrorData::parse_error(
-                        format!("a message must be JSON, on one line of at most 64 MiB: {why}"),
-                        None,
-                    )),
-                };
-                let _ = sender.send(message);
-            }
-        }
-    });
-    incoming
-}
 
 /// The other side of a connection.
 pub struct Peer {
+    name: String,
+    /// It tells our ids from those that we relay, which may be another modrail's.
+    id_prefix: String,
     output: RefCell<Option<Box<dyn Write>>>,
     /// The method of the notification that cancels a request, whose `requestId` names it.
     cancellation: &'static str,
@@ -71,9 +45,11 @@ impl Drop for Asked<'_> {
 }
 
 impl Peer {
-    pub fn new(output: impl Write + 'static, cancellation: &'static str) -> Rc<Self> {
+    pub fn new(name: &str, output: impl Write + 'static, cancellation: &'static str) -> Rc<Self> {
         let output = RefCell::new(Some(Box::new(output) as Box<dyn Write>));
         Rc::new(Self {
+            name: name.to_owned(),
+            id_prefix: format!("modrail-{}-", std::process::id()),
             output,
             cancellation,
             last_id: Cell::default(),
@@ -81,6 +57,14 @@ impl Peer {
             asked: RefCell::default(),
             answering: RefCell::default(),
         })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn ended(&self) -> ErrorData {
+        ErrorData::internal_error(format!("{} has ended", self.name), None)
     }
 
     /// That the peer has gone is left for its reader to find.
@@ -109,20 +93,19 @@ impl Peer {
     }
 
     pub async fn ask(&self, method: &str, params: Json) -> Answer {
-        let ended = || ErrorData::internal_error("the other side has ended", None);
         if self.is_closed() {
-            return Err(ended());
+            return Err(self.ended());
         }
         self.last_id.update(|id| id + 1);
         let (asked, (reply, answer)) =
-            (Asked(self, format!("{OWN_ID}{}", self.last_id.get())), oneshot::channel());
+            (Asked(self, format!("{}{}", self.id_prefix, self.last_id.get())), oneshot::channel());
         self.asked.borrow_mut().insert(asked.1.clone(), reply);
         let mut message = json!({ "jsonrpc": "2.0", "id": asked.1, "method": method });
         if !params.is_null() {
             message["params"] = params;
         }
         self.send(&message);
-        answer.await.unwrap_or_else(|_| Err(ended()))
+        answer.await.unwrap_or_else(|_| Err(self.ended()))
     }
 
     /// Answers a request on a task of its own. `work` gives `None` if it must have no answer.
@@ -141,8 +124,23 @@ impl Peer {
         });
     }
 
-    /// Takes in an answer to [`Self::ask`], or the cancellation of what is being answered. Gives any other message back.
-    pub fn take(&self, mut message: Json) -> Option<Json> {
+    /// Takes in an answer to [`Self::ask`], or the cancellation of what is being answered. Gives
+    /// any other message back, or the id and the fault of one that cannot be read.
+    pub fn take(&self, line: Line) -> Option<Result<Json, (Json, ErrorData)>> {
+        match line {
+            Line::Message(message) => self.take_message(message).map(Ok),
+            Line::Unreadable(id, error) => Some(Err((id, error))),
+            Line::TooLong(error) => {
+                for (id, reply) in self.asked.take() {
+                    self.notify(self.cancellation, json!({ "requestId": id }));
+                    let _ = reply.send(Err(error.clone()));
+                }
+                Some(Err((Json::Null, error)))
+            }
+        }
+    }
+
+    fn take_message(&self, mut message: Json) -> Option<Json> {
         if message["method"] == self.cancellation {
             let cancel =
                 self.answering.borrow().get(&message["params"]["requestId"].to_string()).cloned();
@@ -153,7 +151,7 @@ impl Peer {
         }
         let Some(id) = message["id"]
             .as_str()
-            .filter(|id| id.starts_with(OWN_ID) && message["method"].is_null())
+            .filter(|id| id.starts_with(&self.id_prefix) && message["method"].is_null())
         else {
             return Some(message);
         };

@@ -1,0 +1,113 @@
+//! What the server offers, with the Mods' tools and commands added.
+
+use rmcp::model::{
+    ErrorCode, ErrorData, GetPromptResult, Prompt, PromptArgument, PromptMessage, Role,
+    TASKS_EXTENSION_ID, Tool,
+};
+use serde_json::{Value as Json, json};
+
+use super::{Proxy, remove};
+use crate::rpc::Answer;
+
+/// A list to which Mods can add.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum List {
+    Tools,
+    Prompts,
+}
+
+impl List {
+    pub const ALL: [Self; 2] = [Self::Tools, Self::Prompts];
+
+    /// Its name as a capability, in a page, and in the names of methods.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+        }
+    }
+}
+
+impl Proxy {
+    fn own_items(&self, list: List) -> Vec<Json> {
+        let tool = |tool: modrail::ModTool| {
+            let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+            json!(Tool::new(tool.name, tool.description, schema))
+        };
+        let prompt = |command: modrail::Command| {
+            let mut args = PromptArgument::new("args").with_required(false);
+            args.description = command.argument_hint;
+            json!(Prompt::new(command.name, Some(command.description), Some(vec![args])))
+        };
+        match list {
+            List::Tools => self.session.tools().into_iter().map(tool).collect(),
+            List::Prompts => {
+                let commands = self.session.commands().into_iter();
+                commands.filter(|command| !command.is_disabled).map(prompt).collect()
+            }
+        }
+    }
+
+    /// `initialize` or `server/discover`.
+    pub(super) async fn shake_hands(&self, method: &str, params: Json) -> Answer {
+        self.client_capabilities.replace(params["capabilities"].clone());
+        let mut result = self.server.ask(method, params).await?;
+        let info = result.get("serverInfo");
+        let info = info.unwrap_or(&result["_meta"]["io.modelcontextprotocol/serverInfo"]);
+        if let Some(name) = info["name"].as_str() {
+            self.name.get_or_init(|| name.to_owned());
+        }
+        if self.session.is_hooked("tool.call") {
+            remove(&mut result, "/capabilities/tasks/requests", "tools");
+            remove(&mut result, "/capabilities/extensions", TASKS_EXTENSION_ID);
+        }
+        if let Some(Json::Object(offered)) = result.get_mut("capabilities") {
+            for list in List::ALL.into_iter().filter(|list| !self.own_items(*list).is_empty()) {
+                if let Json::Object(flags) = offered.entry(list.key()).or_insert(json!({})) {
+                    flags.insert("listChanged".to_owned(), true.into());
+                }
+            }
+        }
+        self.changes.note_capabilities(&result["capabilities"], method == "initialize");
+        Ok(result)
+    }
+
+    /// One page of the server's list. The Mods' own items follow the last page.
+    pub(super) async fn list(&self, list: List, method: &str, params: Json) -> Answer {
+        let own = self.own_items(list);
+        let mut page = match self.server.ask(method, params).await {
+            Err(error)
+                if error.code == ErrorCode::METHOD_NOT_FOUND
+                    && (!own.is_empty() || self.changes.is_promised(list)) =>
+            {
+                json!({ "resultType": "complete", "ttlMs": 0, "cacheScope": "private", list.key(): [] })
+            }
+            page => page?,
+        };
+        let is_last = page["nextCursor"].is_null();
+        if let Some(Json::Array(items)) = page.get_mut(list.key()) {
+            items.retain(|item| own.iter().all(|mine| mine["name"] != item["name"]));
+            // A result that a Mod has replaced has no structured content, which a schema demands.
+            if list == List::Tools && self.session.is_hooked("tool.call") {
+                items.iter_mut().for_each(|tool| remove(tool, "", "outputSchema"));
+            }
+            items.extend(own.into_iter().filter(|_| is_last));
+        }
+        Ok(page)
+    }
+
+    pub(super) async fn get_prompt(&self, params: Json) -> Answer {
+        let name = params["name"].as_str().unwrap_or_default();
+        let args = params["arguments"]["args"].as_str().unwrap_or_default();
+        match self.session.command(name, args).await {
+            Err(modrail::Error::UnknownCommand(_) | modrail::Error::DisabledCommand(_)) => {
+                self.server.ask("prompts/get", params).await
+            }
+            Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
+            Ok(output) => Ok(json!(GetPromptResult::new(vec![PromptMessage::new_text(
+                Role::User,
+                output.text
+            )]))),
+        }
+    }
+}
