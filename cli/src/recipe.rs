@@ -25,6 +25,10 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(home: Home, args: SessionArgs, is_interactive: bool) -> anyhow::Result<Self> {
+        let engine = Engine::new(args.isolation.isolation())?;
+        if !args.plugin_dir.is_empty() {
+            engine.prepare_worker();
+        }
         let (workspace, state) = (home::workspace()?, State::read(&home)?);
         let is_trusted = state.trusting(&workspace).is_some();
         let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;
@@ -35,7 +39,6 @@ impl Recipe {
             is_bare: args.bare,
             ..Activation::default()
         };
-        let engine = Engine::new(args.isolation.isolation())?;
         Ok(Self { args, home, workspace, settings, activation, authority, engine, is_interactive })
     }
 

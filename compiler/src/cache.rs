@@ -1,10 +1,14 @@
-//! What the compiler made of a Mod's modules, kept on disk for the next start.
+//! What was made of a Mod's modules, kept on disk for the next start.
 //!
-//! Each Mod has one file, in which a module is found by the hash of its source. So nothing stale can
-//! be found, and a file that fails its checksum counts as empty. Any failure here only costs time.
+//! Each Mod has one file, in which a module is found by the hash of its path and source. So nothing
+//! stale can be found, and a file that fails its checksum counts as empty. Any failure here only
+//! costs time.
+//!
+//! A file is opened while the worker can still open files, and written once it has given that up
+//! and has made the bytecode. The checksum also covers for a write that is cut short or shared.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,9 +19,9 @@ use crate::graph::Translation;
 const MOST_BYTES: u64 = 64 << 20;
 const SUFFIX: &str = "compiled";
 
-type Hash = [u8; 32];
+pub(crate) type Key = [u8; 32];
 
-fn hash(parts: &[&[u8]]) -> Hash {
+fn hash(parts: &[&[u8]]) -> Key {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update(part.len().to_le_bytes());
@@ -26,7 +30,7 @@ fn hash(parts: &[&[u8]]) -> Hash {
     hasher.finalize().into()
 }
 
-/// Tells one build of the compiler from another, even of the same version.
+/// Tells one build of the compiler and of QuickJS from another, even of the same version.
 fn build_stamp() -> Option<String> {
     let program = std::env::current_exe().ok()?.metadata().ok()?;
     Some(format!("{} {} {:?}", env!("CARGO_PKG_VERSION"), program.len(), program.modified().ok()?))
@@ -36,9 +40,17 @@ fn build_stamp() -> Option<String> {
 pub(crate) struct Cache {
     /// The file, and this build's stamp.
     place: Option<(PathBuf, String)>,
-    stored: HashMap<Hash, Translation>,
-    used: Vec<(Hash, Translation)>,
+    stored: HashMap<Key, Translation>,
     has_missed: bool,
+}
+
+/// A cache file that is waiting for its content.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    file: File,
+    stamp: String,
+    /// The bytes that are kept free for it.
+    pub room: u64,
 }
 
 impl Cache {
@@ -55,7 +67,7 @@ impl Cache {
             (hash(&[stamp.as_bytes(), body]) == *checksum)
                 .then(|| postcard::from_bytes(body).ok())?
         };
-        Self { stored: place.as_ref().and_then(read).unwrap_or_default(), place, ..Self::default() }
+        Self { stored: place.as_ref().and_then(read).unwrap_or_default(), place, has_missed: false }
     }
 
     /// The translation of `source`, which is read in the way that `manner` names.
@@ -64,39 +76,52 @@ impl Cache {
         manner: &str,
         source: &str,
         translate: impl FnOnce() -> Result<Translation, E>,
-    ) -> Result<Translation, E> {
-        if self.place.is_none() {
-            return translate();
-        }
-        let key = hash(&[manner.as_bytes(), source.as_bytes()]);
-        self.has_missed |= !self.stored.contains_key(&key);
-        let translation = self.stored.get(&key).cloned().map_or_else(translate, Ok)?;
-        self.used.push((key, translation.clone()));
-        Ok(translation)
+    ) -> Result<(Option<Key>, Translation), E> {
+        let key = self.place.as_ref().map(|_| hash(&[manner.as_bytes(), source.as_bytes()]));
+        let stored = key.and_then(|key| self.stored.remove(&key));
+        self.has_missed |= stored.is_none();
+        Ok((key, stored.map_or_else(translate, Ok)?))
     }
 
-    pub fn save(self) {
-        if let Some((file, stamp)) = self.place.filter(|_| self.has_missed)
-            && let Ok(body) = postcard::to_stdvec(&self.used)
-        {
-            let _ = write(&file, &[&hash(&[stamp.as_bytes(), &body])[..], &body].concat());
+    /// Empties the file for new content, unless all was found in it.
+    pub fn draft(self, code_bytes: usize) -> Option<Draft> {
+        let (path, stamp) = self.place.filter(|_| self.has_missed)?;
+        fs::create_dir_all(path.parent()?).ok()?;
+        // A function's bytecode holds its source, so nested code is there several times.
+        let room = (16 * code_bytes as u64 + (64 << 10)).min(MOST_BYTES / 2);
+        Some(Draft { file: File::create(path).ok()?, stamp, room })
+    }
+}
+
+impl Draft {
+    pub fn write(mut self, entries: &[(Key, &Translation)]) {
+        let Ok(body) = postcard::to_stdvec(entries) else { return };
+        let bytes = [&hash(&[self.stamp.as_bytes(), &body])[..], &body].concat();
+        if bytes.len() as u64 <= self.room {
+            let _ = self.file.write_all(&bytes);
         }
     }
 }
 
-fn write(file: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = file.parent().ok_or(io::ErrorKind::NotFound)?;
-    fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().suffix(&format!(".{SUFFIX}")).tempfile_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.persist(file)?;
+/// Removes the oldest files until the drafts fit, and gives up on the drafts that still do not.
+pub(crate) fn make_room<'a>(
+    folder: &Path,
+    drafts: impl Iterator<Item = &'a mut Option<Draft>>,
+) -> io::Result<()> {
+    let mut total = 0;
+    for draft in drafts {
+        draft.take_if(|draft| total + draft.room > MOST_BYTES);
+        total += draft.as_ref().map_or(0, |draft| draft.room);
+    }
+    if total == 0 {
+        return Ok(());
+    }
     let ours = fs::read_dir(folder)?
         .flatten()
         .filter(|entry| entry.path().extension() == Some(SUFFIX.as_ref()));
     let mut files: Vec<_> =
         ours.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
     files.sort_by_key(|(metadata, _)| std::cmp::Reverse(metadata.modified().ok()));
-    let mut total = 0;
     for (metadata, path) in files {
         total += metadata.len();
         if total > MOST_BYTES {

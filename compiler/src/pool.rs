@@ -5,6 +5,7 @@ use std::thread;
 
 use modrail_bus::profile::Profile;
 
+use crate::cache::make_room;
 use crate::error::{LoadError, LoadStage};
 use crate::graph::{Program, Sources};
 
@@ -12,7 +13,8 @@ use crate::graph::{Program, Sources};
 const STACK_PER_SOURCE_BYTE: usize = 256;
 const MOST_THREADS: usize = 4;
 
-/// Compiles each Mod, keeping the results in the folder `cache` if there is one. It gives up between files once `is_cancelled` says so.
+/// Compiles each Mod, or finds it in the folder `cache`, for which see [`Program::save`]. It gives up
+/// between files once `is_cancelled` says so.
 pub fn compile_all(
     mods: &[&Sources],
     profile: &Profile,
@@ -55,5 +57,8 @@ pub fn compile_all(
         threads.into_iter().for_each(|thread| drop(thread.join()));
     });
     drop(jobs);
+    if let Some(folder) = cache {
+        let _ = make_room(folder, programs.iter_mut().flatten().map(|program| &mut program.draft));
+    }
     programs
 }

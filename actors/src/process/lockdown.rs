@@ -72,6 +72,21 @@ fn lower_limit(resource: Resource, limit: u64) -> io::Result<()> {
     Ok(rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
+/// By default glibc gives memory back after each large value, and then faults it in again.
+#[cfg(target_env = "gnu")]
+pub fn keep_freed_memory() {
+    use libc::{M_MMAP_THRESHOLD, M_TOP_PAD, M_TRIM_THRESHOLD};
+    for (option, bytes) in
+        [(M_MMAP_THRESHOLD, 16 << 20), (M_TRIM_THRESHOLD, 32 << 20), (M_TOP_PAD, 1 << 20)]
+    {
+        // SAFETY: it only sets a parameter of the allocator, and no other thread exists yet.
+        unsafe { libc::mallopt(option, bytes) };
+    }
+}
+
+#[cfg(not(target_env = "gnu"))]
+pub fn keep_freed_memory() {}
+
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
     let heaps = (setup.mods.len() as u64 + if setup.trial.is_some() { 8 } else { 0 })
         .saturating_mul(setup.profile.limits.memory as u64);

@@ -77,7 +77,16 @@ impl Worker<'_> {
             self.world.send(FromWorker::Unconfined(why));
             self.flush()?;
         }
-        Ok(programs.into_iter().map(|program| program.map(Rc::new)).collect())
+        // No guest code has run yet, and none will while a cache file is open.
+        let save = |(at, program): (ModIndex, Result<Program, LoadError>)| {
+            let mut program = Rc::new(program?);
+            if program.is_unsaved() {
+                Realm::make_bytecode(&self.world, at, Rc::clone(&program));
+                Rc::get_mut(&mut program).into_iter().for_each(Program::save);
+            }
+            Ok(program)
+        };
+        Ok(programs.into_iter().enumerate().map(save).collect())
     }
 
     /// Gives a realm its actor, and its standing conversation.

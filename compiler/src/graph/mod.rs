@@ -15,7 +15,7 @@ pub use self::module::Module;
 pub(crate) use self::module::Translation;
 #[cfg(feature = "swc")]
 pub(crate) use self::module::{Dialect, Fault};
-use crate::cache::Cache;
+use crate::cache::{Cache, Draft};
 use crate::error::{LoadError, LoadStage};
 use crate::manifest::Entry;
 use crate::reader::Reader;
@@ -66,6 +66,8 @@ pub struct Program {
     /// What its modules do.
     pub uses: Uses,
     has_jsx: bool,
+    source_bytes: usize,
+    pub(crate) draft: Option<Draft>,
 }
 
 impl Program {
@@ -81,6 +83,7 @@ impl Program {
 
     fn add(&mut self, path: String, source: String) -> usize {
         *self.by_path.entry(path.clone()).or_insert_with(|| {
+            self.source_bytes += source.len();
             self.modules.push(Module::new(path, source));
             self.modules.len() - 1
         })
@@ -141,7 +144,7 @@ impl Program {
             at += 1;
         }
         program.check_size(profile).map_err(fail)?;
-        cache.save();
+        program.draft = cache.draft(compiled);
         Ok(program)
     }
 
@@ -167,10 +170,22 @@ impl Program {
                 limits.files
             ));
         }
-        if self.modules.iter().map(Module::source_length).sum::<usize>() > limits.total {
+        if self.source_bytes > limits.total {
             return Err(format!("its sources together are larger than {}", Size(limits.total)));
         }
         Ok(())
+    }
+
+    /// Whether the cache is waiting for [`Self::save`].
+    pub fn is_unsaved(&self) -> bool {
+        self.draft.is_some()
+    }
+
+    /// Writes the program to the cache, with the bytecode that its modules have, and closes the file.
+    pub fn save(&mut self) {
+        if let Some(draft) = self.draft.take() {
+            draft.write(&self.modules.iter().filter_map(Module::cache_entry).collect::<Vec<_>>());
+        }
     }
 
     /// The modules that export `register`, in order.

@@ -1,11 +1,12 @@
 //! One module, and the way back from its compiled code to its author's source.
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use modrail_bus::failure::Place;
 
 use super::Uses;
-use crate::cache::Cache;
+use crate::cache::{Cache, Key};
 
 /// Something wrong at a byte offset of a source.
 #[derive(Debug)]
@@ -15,7 +16,7 @@ pub(crate) struct Fault {
 }
 
 /// What the compiler made of a source.
-#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Translation {
     /// `None` if the source runs as it is.
     pub code: Option<String>,
@@ -24,6 +25,23 @@ pub(crate) struct Translation {
     /// Each specifier, with its byte offset.
     pub imports: Vec<(String, usize)>,
     pub uses: Uses,
+    pub bytecode: Bytecode,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Bytecode(OnceLock<Vec<u8>>);
+
+impl serde::Serialize for Bytecode {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0.get().map_or(&[], Vec::as_slice))
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Bytecode {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = <&[u8]>::deserialize(deserializer)?;
+        Ok(Self(if bytes.is_empty() { OnceLock::new() } else { bytes.to_vec().into() }))
+    }
 }
 
 /// How a source is to be read.
@@ -42,8 +60,7 @@ pub struct Module {
     source: String,
     translation: Translation,
     pub(super) imports: HashMap<String, usize>,
-    /// Where a realm may keep what its engine made of the code, for the next realm.
-    pub bytecode: std::sync::OnceLock<Vec<u8>>,
+    cache_key: Option<Key>,
 }
 
 fn utf16_length(text: &str) -> u32 {
@@ -57,7 +74,7 @@ impl Module {
             source,
             translation: Translation::default(),
             imports: HashMap::new(),
-            bytecode: Default::default(),
+            cache_key: None,
         }
     }
 
@@ -71,8 +88,13 @@ impl Module {
         self.translation.code.as_ref().unwrap_or(&self.source)
     }
 
-    pub(super) fn source_length(&self) -> usize {
-        self.source.len()
+    /// Where a realm may keep what its engine made of the code, for the next realm and for the cache.
+    pub fn bytecode(&self) -> &OnceLock<Vec<u8>> {
+        &self.translation.bytecode.0
+    }
+
+    pub(super) fn cache_entry(&self) -> Option<(Key, &Translation)> {
+        Some((self.cache_key?, &self.translation))
     }
 
     /// Compiles the source, adds to `uses`, and gives its imports.
@@ -91,10 +113,11 @@ impl Module {
             has_jsx: stem.len() < self.path.len(),
             is_entry,
         };
-        self.translation = cache
-            .get_or(&format!("{dialect:?}"), &self.source, || translate(&self.source, dialect))?;
-        uses.add(std::mem::take(&mut self.translation.uses));
-        Ok(std::mem::take(&mut self.translation.imports))
+        let manner = format!("{} {dialect:?}", self.path);
+        (self.cache_key, self.translation) =
+            cache.get_or(&manner, &self.source, || translate(&self.source, dialect))?;
+        uses.add(self.translation.uses.clone());
+        Ok(self.translation.imports.clone())
     }
 
     pub(super) fn place_of(&self, offset: usize) -> Place {

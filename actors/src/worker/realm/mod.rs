@@ -52,7 +52,7 @@ struct State {
     is_test: bool,
     watch: Rc<Watch>,
     linker: Rc<Linker>,
-    crossing: Crossing,
+    crossing: Rc<Crossing>,
     prelude: OnceCell<Prelude>,
     parts: RefCell<FxHashMap<&'static str, Js>>,
     registrations: RefCell<Registrations>,
@@ -89,12 +89,14 @@ impl Realm {
             LoadError::new(planned.name(), LoadStage::Register, &failure.message)
                 .at(failure.place().cloned())
         };
+        let cannot_make =
+            |error| fail(Failure::threw(format!("its realm cannot be made: {error}")));
         let vm = Vm::new(
             Watch::new(Rc::clone(world), plugin),
             Linker::new(program, world.bench.is_some()),
             &world.profile.limits,
         )
-        .map_err(|error| fail(Failure::threw(format!("its realm cannot be made: {error}"))))?;
+        .map_err(cannot_make)?;
         let state = Rc::new(State {
             ctx: vm.ctx.clone(),
             world: Rc::clone(world),
@@ -102,7 +104,7 @@ impl Realm {
             is_test: world.bench.is_some() && plugin == super::trial::test_place(world),
             watch: Rc::clone(&vm.watch),
             linker: Rc::clone(&vm.linker),
-            crossing: Crossing::new(vm.ctx.clone()),
+            crossing: Crossing::new(vm.ctx.clone(), &world.profile.limits).map_err(cannot_make)?,
             prelude: OnceCell::new(),
             parts: RefCell::default(),
             registrations: RefCell::default(),
@@ -126,6 +128,17 @@ impl Realm {
             (Err(failure), None) => Err(fail(failure)),
             (Ok(()), None) => Ok(realm),
         }
+    }
+
+    /// Parses a program's modules, and runs nothing. What is wrong with them is for [`Self::load`] to say.
+    pub fn make_bytecode(world: &Rc<World>, plugin: ModIndex, program: Rc<Program>) {
+        let (watch, limits) = (Watch::new(Rc::clone(world), plugin), &world.profile.limits);
+        let Ok(vm) = Vm::new(watch, Linker::new(program, true), limits) else { return };
+        vm.watch.begin(world.clock.now() + limits.slice, None);
+        for entry in vm.linker.program.entries() {
+            let _ = vm.linker.link(&vm.ctx, entry.path());
+        }
+        vm.watch.end();
     }
 
     pub fn plugin(&self) -> ModIndex {
@@ -183,7 +196,9 @@ impl State {
 
     /// Nothing outside the realm can settle a promise during loading, so there is no use in waiting.
     fn finish_now(&self, promise: &Js, what: &str) -> Result<(), Failure> {
-        while binding::run_job(&self.ctx) {}
+        while let Some(ran) = binding::run_job(&self.ctx) {
+            ran.map_err(|thrown| self.failure_of(&thrown))?;
+        }
         match binding::settlement(promise) {
             Some(Ok(_)) => Ok(()),
             Some(Err(thrown)) => Err(self.failure_of(&thrown)),

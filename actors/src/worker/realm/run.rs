@@ -150,6 +150,21 @@ impl State {
         std::iter::from_fn(next_settled).map(|(call, result)| self.finish(call, result)).count() > 0
     }
 
+    /// QuickJS drops an async function that runs out of memory, so its promise would never settle.
+    pub(super) fn fail_paying_run(&self, thrown: Js) {
+        let layer = self.paying.borrow().as_ref().map(|(payer, _)| payer.layer);
+        let innermost = {
+            let runs = &mut *self.runs.borrow_mut();
+            let paying = runs.live.values().filter(|(run, _)| Some(run.payer.layer) == layer);
+            let innermost = paying.map(|(run, _)| run.call).max();
+            runs.polled.retain(|(call, _)| Some(*call) != innermost);
+            innermost
+        };
+        if let Some(call) = innermost {
+            self.finish(call, Err(thrown));
+        }
+    }
+
     fn finish(&self, call: Id, result: std::result::Result<Js, Js>) {
         let answer = result
             .and_then(|answer| self.outward(&answer).map_err(|error| self.take_exception(error)));

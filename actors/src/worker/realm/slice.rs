@@ -35,6 +35,9 @@ impl State {
             }
         }
         self.promises.borrow_mut().end_slice();
+        if self.runs.borrow().live.is_empty() {
+            self.crossing.forget();
+        }
         self.acts.take()
     }
 
@@ -102,8 +105,10 @@ impl State {
         let begun = begin();
         loop {
             let has_finished_some = self.watch.stop().is_none() && self.finish_settled_runs();
-            if !binding::run_job(&self.ctx) && !has_finished_some {
-                return (begun, self.watch.end());
+            match binding::run_job(&self.ctx) {
+                Some(Err(thrown)) if self.watch.stop().is_none() => self.fail_paying_run(thrown),
+                None if !has_finished_some => return (begun, self.watch.end()),
+                _ => {}
             }
         }
     }

@@ -4,16 +4,15 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::null_mut;
 use std::rc::Rc;
-use std::sync::OnceLock;
 
-use modrail_compiler::Program;
+use modrail_compiler::{Module, Program};
 use rquickjs::{Exception, qjs};
 
 use super::{Ctx, Js, Result, own, raw, status};
 
 pub struct Linker {
     pub program: Rc<Program>,
-    /// Whether more realms will run this program, so that its bytecode is worth keeping.
+    /// Whether more realms, or a later start, will run this program, so that its bytecode is worth keeping.
     keeps_bytecode: bool,
     /// Closed while guest code runs, so that an `import()` hidden in `eval` finds nothing.
     is_open: Cell<bool>,
@@ -92,8 +91,8 @@ impl Linker {
         }
     }
 
-    /// Runs the module at `path`, which an earlier entry may have imported already.
-    pub fn evaluate(&self, ctx: &Ctx, path: &str) -> Result<Evaluation> {
+    /// Parses the module at `path` and all that it imports, which an earlier entry may have done already.
+    pub fn link(&self, ctx: &Ctx, path: &str) -> Result<Js> {
         let importer = format!(
             "import * as entry from {}; export {{ entry }};",
             serde_json::Value::from(path)
@@ -101,53 +100,52 @@ impl Linker {
         self.is_open.set(true);
         let module = declare(ctx, ENTRY_IMPORTER, &importer);
         self.is_open.set(false);
-        evaluate(module?)
+        module
     }
 
-    /// Runs one of the engine's own modules, which is parsed only once in each process.
-    pub fn evaluate_own(
-        ctx: &Ctx,
-        name: &str,
-        code: &str,
-        bytecode: &OnceLock<Vec<u8>>,
-    ) -> Result<Evaluation> {
-        let module = declare_once(ctx, name, code, bytecode, qjs::JS_WRITE_OBJ_STRIP_SOURCE)?;
+    pub fn evaluate(&self, ctx: &Ctx, path: &str) -> Result<Evaluation> {
+        evaluate(self.link(ctx, path)?)
+    }
+
+    /// Runs one of the engine's own modules, from the bytecode that the build script made.
+    pub fn evaluate_own(ctx: &Ctx, bytecode: &'static [u8]) -> Result<Evaluation> {
+        let module = read(ctx, bytecode)?;
         // SAFETY: the value is a module of this context.
         status(unsafe { qjs::JS_ResolveModule(raw(ctx), module.as_raw()) })?;
         evaluate(module)
     }
+
+    fn declare(&self, ctx: &Ctx, module: &Module) -> Result<Js> {
+        if let Some(bytecode) = module.bytecode().get() {
+            return read(ctx, bytecode);
+        }
+        let declared = declare(ctx, module.path(), module.code())?;
+        if self.keeps_bytecode {
+            let _ = module.bytecode().set(write(&declared)?);
+        }
+        Ok(declared)
+    }
 }
 
-/// Like [`declare`], but through `bytecode`. A module that is read from it is not yet linked.
-fn declare_once(
-    ctx: &Ctx,
-    name: &str,
-    code: &str,
-    bytecode: &OnceLock<Vec<u8>>,
-    flags: u32,
-) -> Result<Js> {
-    if let Some(bytes) = bytecode.get() {
-        let flags = qjs::JS_READ_OBJ_BYTECODE.cast_signed();
-        // SAFETY: this process wrote the bytes, with the same QuickJS.
-        return unsafe {
-            own(
-                ctx,
-                qjs::JS_ReadObject(raw(ctx), bytes.as_ptr(), bytes.len() as qjs::size_t, flags),
-            )
-        };
-    }
-    let module = declare(ctx, name, code)?;
-    let (flags, mut length) = ((qjs::JS_WRITE_OBJ_BYTECODE | flags).cast_signed(), 0);
+/// A module that is not yet linked.
+fn read(ctx: &Ctx, bytecode: &[u8]) -> Result<Js> {
+    let (length, flags) = (bytecode.len() as qjs::size_t, qjs::JS_READ_OBJ_BYTECODE.cast_signed());
+    // SAFETY: this same QuickJS wrote the bytes. Those from the cache have passed its checksum.
+    unsafe { own(ctx, qjs::JS_ReadObject(raw(ctx), bytecode.as_ptr(), length, flags)) }
+}
+
+fn write(module: &Js) -> Result<Vec<u8>> {
+    let (ctx, flags, mut length) = (raw(module.ctx()), qjs::JS_WRITE_OBJ_BYTECODE.cast_signed(), 0);
     // SAFETY: QuickJS gives `length` bytes at the pointer, and they are copied before they are freed.
     unsafe {
-        let bytes = qjs::JS_WriteObject(raw(ctx), &raw mut length, module.as_raw(), flags);
+        let bytes = qjs::JS_WriteObject(ctx, &raw mut length, module.as_raw(), flags);
         if bytes.is_null() {
             return Err(rquickjs::Error::Exception);
         }
-        bytecode.get_or_init(|| std::slice::from_raw_parts(bytes, length as usize).to_vec());
-        qjs::js_free(raw(ctx), bytes.cast());
+        let bytecode = std::slice::from_raw_parts(bytes, length as usize).to_vec();
+        qjs::js_free(ctx, bytes.cast());
+        Ok(bytecode)
     }
-    Ok(module)
 }
 
 /// No file can have this name, since it has no module suffix.
@@ -184,7 +182,7 @@ unsafe extern "C" fn resolve(
         ENTRY_IMPORTER => linker.program.module(&specifier),
         _ => linker.program.imported(importer, &specifier),
     };
-    let Some(path) = module.map(modrail_compiler::Module::path) else {
+    let Some(path) = module.map(Module::path) else {
         Exception::throw_reference(
             &ctx,
             &format!("{specifier:?} cannot be imported; bundle it into the Mod"),
@@ -202,12 +200,9 @@ unsafe extern "C" fn load(
 ) -> *mut qjs::JSModuleDef {
     // SAFETY: these are QuickJS's arguments.
     let (ctx, path, linker) = unsafe { arguments(ctx, path, linker) };
-    let declared = match linker.program.module(path) {
-        Some(module) if linker.keeps_bytecode => {
-            declare_once(&ctx, path, module.code(), &module.bytecode, 0)
-        }
-        module => declare(&ctx, path, module.map_or("", modrail_compiler::Module::code)),
-    };
+    // `resolve` gives only the paths of the program's modules.
+    let Some(module) = linker.program.module(path) else { return null_mut() };
+    let declared = linker.declare(&ctx, module);
     // SAFETY: the value is a module, whose definition the context keeps alive after it is dropped.
     declared.map_or(null_mut(), |module| unsafe { qjs::JS_VALUE_GET_PTR(module.as_raw()) }.cast())
 }

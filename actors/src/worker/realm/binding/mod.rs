@@ -10,6 +10,7 @@ mod crossing;
 mod handle;
 mod linker;
 mod outward;
+mod view;
 mod watch;
 
 use std::rc::Rc;
@@ -95,16 +96,13 @@ fn status(code: std::ffi::c_int) -> Result<()> {
     if code < 0 { Err(rquickjs::Error::Exception) } else { Ok(()) }
 }
 
-/// Runs one promise job, and tells whether there was one. What a job throws is dropped.
-pub fn run_job(ctx: &Ctx) -> bool {
+/// Runs one promise job, if there is one. A job fails only with what no guest code can catch.
+pub fn run_job(ctx: &Ctx) -> Option<std::result::Result<(), Js>> {
     let mut job_context = std::ptr::null_mut();
     // SAFETY: the context is alive, and so is its runtime.
     let code =
         unsafe { qjs::JS_ExecutePendingJob(qjs::JS_GetRuntime(raw(ctx)), &raw mut job_context) };
-    if code < 0 {
-        ctx.catch();
-    }
-    code != 0
+    (code != 0).then(|| status(code).map_err(|_| ctx.catch()))
 }
 
 /// How a promise has settled, or `None` while it is pending.
