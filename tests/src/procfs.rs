@@ -58,3 +58,20 @@ pub fn signal(process: u32, signal: rustix::process::Signal) {
         signal,
     );
 }
+
+/// Its share of the memory that it has resident, in KiB. Pages that several processes map are divided among them.
+pub fn proportional_kib(process: u32) -> u64 {
+    let totals = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).unwrap_or_default();
+    totals
+        .lines()
+        .find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0)
+}
+
+/// How long its present threads have run, but for the main one, which is idle in a worker.
+pub fn background_time(process: u32) -> std::time::Duration {
+    let nanos = |stats: String| stats.split(' ').next()?.parse::<u64>().ok();
+    let others = threads(process).filter(|task| !task.ends_with(process.to_string()));
+    let stats = others.flat_map(|task| fs::read_to_string(task.join("schedstat")));
+    std::time::Duration::from_nanos(stats.filter_map(nanos).sum())
+}
