@@ -30,6 +30,9 @@ pub const STACK_SIZE: usize = 8 << 20;
 /// How many rounds a busy worker goes before it sends what it has and looks at its alarms.
 const ROUNDS_BETWEEN_CHORES: u32 = 256;
 
+/// Past this a worker sleeps at once. When many share the cores, lingering only takes them from the others.
+const MOST_LONG_WAITS: u32 = 4;
+
 /// The control side has gone, and the worker must stop.
 #[derive(Debug)]
 pub struct Disconnected;
@@ -57,6 +60,7 @@ pub fn run(setup: Setup, pulse: SharedPulse, port: &mut dyn Port) {
             world,
             port: &mut *port,
             received: 0,
+            long_waits: 0,
             probes: 0,
         };
         match &setup.trial {
@@ -75,6 +79,8 @@ struct Worker<'a> {
     world: Rc<World>,
     port: &'a mut dyn Port,
     received: u64,
+    /// How many waits in a row have been too long to be worth lingering for.
+    long_waits: u32,
     probes: usize,
 }
 
@@ -106,8 +112,10 @@ impl Worker<'_> {
                     .for_each(|_| self.world.send(FromWorker::Idle));
             }
             self.flush()?;
-            if is_idle {
-                self.linger();
+            let idle_since = is_idle.then(Instant::now);
+            if let Some(since) = idle_since {
+                self.world.strings.forget();
+                self.linger(since);
             }
             let patience = match next_alarm {
                 _ if !is_idle && self.world.pulse.sent() == self.received => continue,
@@ -119,6 +127,10 @@ impl Worker<'_> {
             };
             let Some(message) = self.port.receive(patience)? else { continue };
             self.received += 1;
+            if let Some(since) = idle_since {
+                self.long_waits =
+                    if since.elapsed() < LINGER { 0 } else { self.long_waits.saturating_add(1) };
+            }
             match message {
                 ToWorker::Open(id, root) => {
                     Conversation::open(id, Some(root), &self.desk, &mut self.stage)
@@ -137,9 +149,11 @@ impl Worker<'_> {
         }
     }
 
-    fn linger(&self) {
-        let until = Instant::now() + LINGER;
-        while self.world.pulse.sent() == self.received && Instant::now() < until {
+    fn linger(&self, since: Instant) {
+        while self.long_waits < MOST_LONG_WAITS
+            && self.world.pulse.sent() == self.received
+            && since.elapsed() < LINGER
+        {
             std::thread::yield_now();
         }
     }

@@ -1,6 +1,7 @@
 //! What all realms of a worker share with each other and with its actors.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use modrail_bus::state::StateStore;
 use modrail_bus::{ModIndex, Time};
 use rustc_hash::FxHashMap;
 
+use super::realm::Strings;
 use super::trial::Bench;
 use crate::link::{Clock, FromWorker, Setup, SharedPulse};
 
@@ -22,6 +24,7 @@ pub struct World {
     pub clock: Clock,
     pub cwd: String,
     pub roster: RefCell<Arc<Roster>>,
+    pub strings: Rc<Strings>,
     pub state: RefCell<StateStore>,
     /// The nouns that a prepend plugin has taken off the `$` of those beneath it.
     pub withheld: RefCell<Vec<String>>,
@@ -42,6 +45,7 @@ impl World {
             pulse,
             cwd: setup.cwd.clone(),
             roster: RefCell::default(),
+            strings: Rc::default(),
             state: RefCell::default(),
             withheld: RefCell::default(),
             bench: setup.trial.as_ref().map(|_| Bench::default()),

@@ -4,7 +4,7 @@ mod core;
 mod full;
 mod methods;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -208,7 +208,8 @@ pub const MOST_PROVIDED: usize = 256;
 /// Every event of a profile.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Catalogue {
-    rows: Vec<Row>,
+    /// Shared, since each session has several copies of its profile.
+    rows: Arc<Vec<Row>>,
     /// The methods that Mods have added. They are known only beside the realms, and come last.
     #[serde(skip)]
     provided: OnceLock<Vec<OnceLock<Row>>>,
@@ -217,19 +218,23 @@ pub struct Catalogue {
 impl Catalogue {
     /// The specification's seven events.
     pub fn core() -> Self {
-        Self { rows: core::rows(), provided: OnceLock::new() }
+        Self { rows: core::rows().into(), provided: OnceLock::new() }
     }
 
     /// Every declared event and method.
     pub fn full() -> Self {
-        Self { rows: full::rows().chain(methods::rows()).collect(), provided: OnceLock::new() }
+        Self {
+            rows: Arc::new(full::rows().chain(methods::rows()).collect()),
+            provided: OnceLock::new(),
+        }
     }
 
     /// Adds an event of the host's own, or replaces the one of that name.
     pub fn insert(&mut self, row: Row) {
-        match self.rows.iter_mut().find(|held| held.name == row.name) {
+        let rows = Arc::make_mut(&mut self.rows);
+        match rows.iter_mut().find(|held| held.name == row.name) {
             Some(held) => *held = row,
-            None => self.rows.push(row),
+            None => rows.push(row),
         }
     }
 
@@ -238,7 +243,7 @@ impl Catalogue {
         let is_served = |row: &&mut Row| {
             matches!(row.end, End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_))
         };
-        for row in self.rows.iter_mut().filter(is_served) {
+        for row in Arc::make_mut(&mut self.rows).iter_mut().filter(is_served) {
             let done = End::Fixed(crate::record! { "value": Value::Undefined });
             row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
         }

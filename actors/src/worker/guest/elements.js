@@ -5,12 +5,13 @@ const MOST_HANDLERS = 16_384;
 const HANDLER_NAMES = ['onPress', 'onLinkPress', 'onInput', 'onSubmit', 'onSelect'];
 const KEYLESS = ['Text', 'Link', 'Code', 'Svg', 'Progress', 'Shader'];
 
-/** @type {(children: unknown) => Guest[]} */
-const flatten = (children) =>
-  [children]
-    .flat(Infinity)
-    .filter((child) => child !== undefined && child !== null && typeof child !== 'boolean')
-    .map((child) => (typeof child === 'number' || typeof child === 'bigint' ? String(child) : child));
+/** @type {(child: unknown, flat?: Guest[]) => Guest[]} */
+function flatten(child, flat = []) {
+  if (Array.isArray(child)) for (const inner of child) flatten(inner, flat);
+  else if (typeof child === 'number' || typeof child === 'bigint') flat.push(String(child));
+  else if (child !== undefined && child !== null && typeof child !== 'boolean') flat.push(child);
+  return flat;
+}
 
 /** @type {(node: Guest) => string} */
 const textOf = (node) => (typeof node === 'string' ? node : (node.children ?? []).map(textOf).join(''));
@@ -82,12 +83,15 @@ export default function (engine) {
       if (children.length === 1 && typeof children[0] === 'string') children = [];
     }
     given.key = KEYLESS.includes(type) ? undefined : given.key?.toString();
-    const entries = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
-    const props = entries.filter(([name]) => !HANDLER_NAMES.includes(name));
-    /** @type {Record<string, unknown>} */
+    /** @type {Record<string, Guest>} */
     const made = { type };
-    if (props.length > 0) made.props = Object.fromEntries(props);
-    if (props.length < entries.length) made.press = pressOf([`${site}\n${given.key}`, String(given.key)], given);
+    let hasHandler = false;
+    for (const name of Object.keys(given)) {
+      if (given[name] === undefined || given[name] === null) continue;
+      if (HANDLER_NAMES.includes(name)) hasHandler = true;
+      else (made.props ??= {})[name] = given[name];
+    }
+    if (hasHandler) made.press = pressOf([`${site}\n${given.key}`, String(given.key)], given);
     if (hover !== undefined) made.hover = hover;
     if (children.length > 0) made.children = children;
     return made;

@@ -28,6 +28,7 @@ use modrail_bus::{ModIndex, Time, Value};
 use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program};
 use rustc_hash::FxHashMap;
 
+pub use self::binding::Strings;
 use self::binding::{Crossing, Ctx, Function, Js, Linker, Object, Vm, Watch};
 use self::natives::Prelude;
 pub use self::natives::nouns;
@@ -104,7 +105,12 @@ impl Realm {
             is_test: world.bench.is_some() && plugin == super::trial::test_place(world),
             watch: Rc::clone(&vm.watch),
             linker: Rc::clone(&vm.linker),
-            crossing: Crossing::new(vm.ctx.clone(), &world.profile.limits).map_err(cannot_make)?,
+            crossing: Crossing::new(
+                vm.ctx.clone(),
+                Rc::clone(&world.strings),
+                &world.profile.limits,
+            )
+            .map_err(cannot_make)?,
             prelude: OnceCell::new(),
             parts: RefCell::default(),
             registrations: RefCell::default(),

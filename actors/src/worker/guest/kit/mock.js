@@ -6,26 +6,27 @@ export default function (engine) {
 
   /** @type {Fn} */
   function clock(on, { now = 0 } = {}) {
-    /** @type {Set<{ due: number, resolve: () => void }>} */
-    const waits = new Set();
+    /** @type {{ due: number, resolve: () => void, isAborted: boolean }[]} Soonest first. */
+    const waits = [];
 
     /** @type {Fn} */
     function sleep(ms, signal) {
       const { promise, resolve } = /** @type {PromiseWithResolvers<void>} */ (Promise.withResolvers());
-      const wait = { due: now + ms, resolve };
-      waits.add(wait);
-      signal?.addEventListener('abort', () => waits.delete(wait));
+      const wait = { due: now + ms, resolve, isAborted: false };
+      waits.splice(waits.findLastIndex(({ due }) => due <= wait.due) + 1, 0, wait);
+      signal?.addEventListener('abort', () => (wait.isAborted = true));
       return promise;
     }
 
     /** @type {AsyncFn} Each wait's work settles before the next is looked for, since it may set another. */
     async function set(target) {
-      for (;;) {
-        await settle();
-        const first = [...waits].reduce((best, wait) => (wait.due < best.due ? wait : best), { due: Infinity, resolve() {} });
-        if (first.due > target || !waits.delete(first)) break;
+      await settle();
+      while (waits[0]?.due <= target) {
+        const [first] = waits.splice(0, 1);
+        if (first.isAborted) continue;
         now = Math.max(now, first.due);
         first.resolve();
+        await settle();
       }
       now = target;
     }

@@ -13,13 +13,13 @@ use rquickjs::qjs;
 use rustc_hash::FxHashMap;
 
 use super::view::{Loan, Views};
-use super::{Ctx, Js, Result, raw, status};
+use super::{Ctx, Js, Result, Strings, raw, status};
 
 /// The memory is emptied past either bound, since it counts towards the Mod's heap.
 const MOST_REMEMBERED: usize = 64;
 const MOST_REMEMBERED_WEIGHT: usize = 512 << 10;
 /// Anything lighter is copied faster than it is looked up.
-const WORTH_REMEMBERING: usize = 256;
+pub(super) const WORTH_REMEMBERING: usize = 256;
 /// The part of its heap's size that a Mod's views can keep alive beside the heap.
 const LENT_SHARE: usize = 8;
 
@@ -40,6 +40,7 @@ struct Memory {
 pub struct Crossing {
     pub(super) ctx: Ctx,
     pub(super) views: Views,
+    strings: Rc<Strings>,
     memory: RefCell<Memory>,
     /// The text of property names that have come out. Each string keeps its atom alive.
     pub(super) keys: RefCell<FxHashMap<qjs::JSAtom, (Arc<str>, rquickjs::Atom<'static>)>>,
@@ -51,9 +52,15 @@ pub fn address_of(value: &Js) -> usize {
 }
 
 impl Crossing {
-    pub fn new(ctx: Ctx, limits: &Limits) -> Result<Rc<Self>> {
+    pub fn new(ctx: Ctx, strings: Rc<Strings>, limits: &Limits) -> Result<Rc<Self>> {
         let views = Views::new(&ctx, limits.memory / LENT_SHARE)?;
-        Ok(Rc::new(Self { ctx, views, memory: RefCell::default(), keys: RefCell::default() }))
+        Ok(Rc::new(Self {
+            ctx,
+            views,
+            strings,
+            memory: RefCell::default(),
+            keys: RefCell::default(),
+        }))
     }
 
     /// Gives a deeply frozen copy. No guest code runs, whatever it has done to the prototypes.
@@ -91,7 +98,12 @@ impl Crossing {
         self.views.source_of(value).or_else(remembered)
     }
 
-    fn build(&self, value: &Value, access: Access, loan: Option<&Rc<Loan>>) -> Result<Js> {
+    pub(super) fn build(
+        &self,
+        value: &Value,
+        access: Access,
+        loan: Option<&Rc<Loan>>,
+    ) -> Result<Js> {
         let ctx = || self.ctx.clone();
         match (value, loan) {
             (Value::Undefined, _) => Ok(Js::new_undefined(ctx())),
@@ -101,9 +113,7 @@ impl Crossing {
                 Ok(Js::new_float(ctx(), *number))
             }
             (Value::Number(number), _) => Ok(Js::new_number(ctx(), *number)),
-            (Value::String(text), _) => {
-                self.remember(value, || rquickjs::String::from_str(ctx(), text).map(Into::into))
-            }
+            (Value::String(text), _) => self.remember(value, || self.strings.make(&self.ctx, text)),
             (Value::List(items), _) if access == Access::Frozen => {
                 self.remember(value, || self.array(items, access, loan))
             }
@@ -196,7 +206,7 @@ impl Crossing {
 }
 
 impl Access {
-    fn flags(self) -> std::ffi::c_int {
+    pub(super) fn flags(self) -> std::ffi::c_int {
         match self {
             Self::Frozen => qjs::JS_PROP_ENUMERABLE,
             Self::Loose => qjs::JS_PROP_C_W_E,

@@ -10,6 +10,7 @@ mod crossing;
 mod handle;
 mod linker;
 mod outward;
+mod strings;
 mod view;
 mod watch;
 
@@ -21,6 +22,7 @@ use rquickjs::{Context, Runtime, qjs};
 pub use self::crossing::{Crossing, address_of};
 pub use self::handle::{Handle, Handled};
 pub use self::linker::Linker;
+pub use self::strings::Strings;
 pub use self::watch::{Stop, Watch};
 
 pub type Ctx = rquickjs::Ctx<'static>;

@@ -23,12 +23,16 @@ impl Crossing {
             .read(value, MAX_DEPTH)
     }
 
-    fn key(&self, atom: qjs::JSAtom) -> Result<Arc<str>> {
+    /// The text of a property's key, which a symbol has not.
+    pub(super) fn key(&self, atom: qjs::JSAtom) -> Result<Option<Arc<str>>> {
         if let Some((key, _)) = self.keys.borrow().get(&atom) {
-            return Ok(Arc::clone(key));
+            return Ok(Some(Arc::clone(key)));
         }
-        // SAFETY: the atom is alive, and the string is ours to own.
-        let string = unsafe { own(&self.ctx, qjs::JS_AtomToString(raw(&self.ctx), atom)) }?;
+        // SAFETY: the atom is alive, and the value is ours to own.
+        let string = unsafe { own(&self.ctx, qjs::JS_AtomToValue(raw(&self.ctx), atom)) }?;
+        if string.is_symbol() {
+            return Ok(None);
+        }
         let key = to_text(&string)?;
         let mut keys = self.keys.borrow_mut();
         if keys.len() >= MOST_KEYS {
@@ -37,7 +41,7 @@ impl Crossing {
         if key.len() <= LONGEST_REMEMBERED_KEY {
             keys.insert(atom, (Arc::clone(&key), Atom::from_value(self.ctx.clone(), &string)?));
         }
-        Ok(key)
+        Ok(Some(key))
     }
 }
 
@@ -105,7 +109,7 @@ impl Walk<'_> {
         let names = Names::of(object)?;
         let mut fields = Vec::with_capacity(names.atoms().len());
         for atom in names.atoms() {
-            let key = self.crossing.key(atom)?;
+            let Some(key) = self.crossing.key(atom)? else { continue };
             self.spend(key.len() + 4)?;
             // Replacing lone surrogates could make two keys the same.
             if key.contains(char::REPLACEMENT_CHARACTER)

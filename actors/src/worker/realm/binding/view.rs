@@ -2,7 +2,7 @@
 //!
 //! Most hooks read a field or two of a large value, or just pass it on. A view hands every
 //! operation on its properties to a *twin*, an ordinary object that is built at the first one, so
-//! guest code cannot tell it from that twin.
+//! guest code cannot tell it from that twin. Only reading a small primitive needs no twin.
 
 use std::cell::{Cell, OnceCell};
 use std::ffi::c_int;
@@ -11,8 +11,11 @@ use std::rc::{Rc, Weak};
 use modrail_bus::Value;
 use rquickjs::qjs::{self, JSAtom, JSContext, JSValue};
 
-use super::crossing::Access;
+use super::crossing::{Access, WORTH_REMEMBERING};
 use super::{Crossing, Ctx, Js, Result, own, raw, status};
+
+/// In a wider record the twin finds a key faster than a search does.
+const MOST_SEARCHED: usize = 16;
 
 /// The weight that the views of one value keep alive outside the guest's heap.
 pub struct Loan {
@@ -33,6 +36,32 @@ struct View {
     access: Access,
     loan: Rc<Loan>,
     twin: OnceCell<JSValue>,
+}
+
+enum Peek {
+    Absent,
+    Found(Js),
+    NeedsTwin,
+}
+
+impl View {
+    fn peek(&self, key: JSAtom) -> Result<Peek> {
+        let is_searched = self.twin.get().is_none() && self.source.fields().len() <= MOST_SEARCHED;
+        let Some(crossing) = self.loan.crossing.upgrade().filter(|_| is_searched) else {
+            return Ok(Peek::NeedsTwin);
+        };
+        let Some(key) = crossing.key(key)? else { return Ok(Peek::Absent) };
+        Ok(match self.source.field(&key) {
+            None => Peek::Absent,
+            // A key with a lone surrogate reads as one with U+FFFD, and is another.
+            Some(field)
+                if field.depth() == 0 && field.weight() < WORTH_REMEMBERING && key.is_ascii() =>
+            {
+                Peek::Found(crossing.build(field, self.access, None)?)
+            }
+            Some(_) => Peek::NeedsTwin,
+        })
+    }
 }
 
 /// A realm's class of views.
@@ -135,18 +164,27 @@ unsafe extern "C" fn get_own_property(
     object: JSValue,
     key: JSAtom,
 ) -> c_int {
-    // Each promise that a value passes through asks for its `then`.
-    let is_plainly_absent = |view: &View| {
-        key == qjs::JS_ATOM_then as JSAtom
-            && view.twin.get().is_none()
-            && view.source.field("then").is_none()
-    };
-    // SAFETY: these are QuickJS's arguments for a view, passed on as they are.
+    // SAFETY: these are QuickJS's arguments for a view. A descriptor is null or can be written, and
+    // takes over the extra reference to its value.
     unsafe {
-        if view_of(object).is_some_and(is_plainly_absent) {
-            return 0;
+        let Some(view) = view_of(object) else { return 0 };
+        match view.peek(key) {
+            Err(_) => -1,
+            Ok(Peek::Absent) => 0,
+            Ok(Peek::Found(_)) if descriptor.is_null() => 1,
+            Ok(Peek::Found(value)) => {
+                descriptor.write(qjs::JSPropertyDescriptor {
+                    flags: view.access.flags(),
+                    value: qjs::JS_DupValue(ctx, value.as_raw()),
+                    getter: qjs::JS_UNDEFINED,
+                    setter: qjs::JS_UNDEFINED,
+                });
+                1
+            }
+            Ok(Peek::NeedsTwin) => {
+                on_twin(object, |twin| qjs::JS_GetOwnProperty(ctx, descriptor, twin, key))
+            }
         }
-        on_twin(object, |twin| qjs::JS_GetOwnProperty(ctx, descriptor, twin, key))
     }
 }
 
