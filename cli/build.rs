@@ -6,9 +6,10 @@ use std::process::Command;
 
 /// The functions that a start runs. A name that is out of date is ignored.
 const START_UP: &str = "link/start-up.txt";
-/// Libraries that a start runs much of.
-const WHOLE: [&str; 6] =
-    ["*quickjs.o", "*dtoa.o", "*libregexp.o", "*libstd-*", "*libcore-*", "*liballoc-*"];
+/// Code that a start runs much of. Only the standard library has symbols that begin with `_R`.
+const WHOLE: &str = "
+    *(.text.startup* .text._R* .text.unlikely._R* .text._ZN4sha2* .text._ZN13rquickjs_core*)
+    *quickjs.o(.text*) *dtoa.o(.text*) *libregexp.o(.text*) *libmodrail_bus-*(.text*)";
 
 fn glibc_version() -> Option<(u32, u32)> {
     let said = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
@@ -22,8 +23,7 @@ fn linker_script() -> io::Result<String> {
     let names = names.lines().filter(|line| !line.starts_with('#'));
     let sections: String =
         names.map(|name| format!(".text.{name}* .text.unlikely.{name}*\n")).collect();
-    let whole: String = WHOLE.map(|file| format!("{file}(.text .text.*)\n")).concat();
-    Ok(format!("SECTIONS {{ .text.start_up : {{ *({sections}) {whole} }} }} INSERT AFTER .text;"))
+    Ok(format!("SECTIONS {{ .text.start_up : {{ *({sections}) {WHOLE} }} }} INSERT BEFORE .text;"))
 }
 
 fn main() -> io::Result<()> {

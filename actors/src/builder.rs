@@ -123,7 +123,8 @@ impl SessionBuilder {
         self
     }
 
-    /// Names the host's tools, so that a matcher which names none of them gives a [`Notice::UnknownTool`].
+    /// Names the host's tools, so that a matcher which names none of them gives a
+    /// [`Notice::UnknownTool`].
     pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { tools: names.into_iter().map(Into::into).collect(), ..self }
     }
@@ -136,8 +137,9 @@ impl SessionBuilder {
     /// Serves a method of `$`, or the end of an event, such as `session.cwd`. The service runs on
     /// the control thread, so it must not block. Its future is dropped if the call is abandoned.
     ///
-    /// A method resolves to what the service gives, with `null` as `undefined`, and an event is answered with it. Nothing checks
-    /// what a Mod may do through a service: that is for the service to decide.
+    /// A method resolves to what the service gives, with `null` as `undefined`, and an event is
+    /// answered with it. Nothing checks what a Mod may do through a service: that is for the
+    /// service to decide.
     pub fn serve<F>(
         mut self,
         event: &str,

@@ -5,7 +5,8 @@ use std::time::Duration;
 use modrail_bus::failure::Failure;
 use modrail_compiler::LoadError;
 
-/// A Mod that merely misbehaves causes no error: it is skipped, and a [`Notice`](crate::Notice) says so.
+/// A Mod that merely misbehaves causes no error: it is skipped, and a [`Notice`](crate::Notice)
+/// says so.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

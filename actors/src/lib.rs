@@ -19,6 +19,8 @@
 //! The library never prints, and installs no global handler. Guest code never runs on the host's
 //! threads or on the control thread.
 
+#![forbid(clippy::print_stdout, clippy::print_stderr)]
+
 /// Declares actix messages that need no reply. Replies are messages of their own.
 macro_rules! messages {
     ($($name:ty),*) => { $(impl actix::Message for $name { type Result = (); })* };

@@ -86,7 +86,11 @@ impl Session {
     /// Runs `session.end`, which has 1.5 seconds, and stops the worker. Open calls are cancelled,
     /// but those on the store and on files are let finish.
     pub async fn shutdown(&self) {
-        let end = record! { "sessionId": self.id(), "reason": "other", "resume": record! { "id": self.id() } };
+        let end = record! {
+            "sessionId": self.id(),
+            "reason": "other",
+            "resume": record! { "id": self.id() },
+        };
         let limit = Limit::Within(self.shared().profile.limits.session_end);
         if self.ended().is_none()
             && let Err(error) =
@@ -167,7 +171,8 @@ impl Session {
         result.unwrap_or_else(|_| Err(self.shared().end_error()))
     }
 
-    /// Starts or stops the transcript of later dispatches. See [`SessionBuilder::trace`](crate::SessionBuilder::trace).
+    /// Starts or stops the transcript of later dispatches. See
+    /// [`SessionBuilder::trace`](crate::SessionBuilder::trace).
     pub fn set_traced(&self, is_traced: bool) {
         self.control().supervisor.do_send(supervisor::Forward(ToWorker::Trace(is_traced)));
     }

@@ -54,7 +54,7 @@ impl Budget {
     }
 
     /// Charges a slice of guest code.
-    pub fn charge(&self, time: Duration) {
+    pub(crate) fn charge(&self, time: Duration) {
         self.spent_nanos.store(self.spent_nanos.load(Relaxed).saturating_add(nanos(time)), Relaxed);
     }
 

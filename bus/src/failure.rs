@@ -86,7 +86,7 @@ impl Failure {
 
     /// Falls back on `place` if no position is known.
     #[must_use]
-    pub fn or_at(mut self, place: Option<&Place>) -> Self {
+    pub(crate) fn or_at(mut self, place: Option<&Place>) -> Self {
         if self.stack.is_empty() {
             self.stack.extend(place.cloned());
         }

@@ -154,7 +154,7 @@ impl Roster {
     }
 
     /// The alias under which a hook sees an event: as its matcher names the tool, or else its Mod.
-    pub fn alias_for<'a>(
+    pub(crate) fn alias_for<'a>(
         &self,
         id: HookId,
         event: &Value,

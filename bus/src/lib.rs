@@ -3,6 +3,8 @@
 //! This crate never does I/O, reads a clock or runs JavaScript. Each rule is a plain value that is
 //! told the time and says what to do next. The actors in the `modrail` crate carry the messages.
 
+#![forbid(unsafe_code, clippy::print_stdout, clippy::print_stderr)]
+
 pub mod budget;
 pub mod catalogue;
 pub mod chain;

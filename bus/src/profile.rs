@@ -196,7 +196,7 @@ pub struct SourceLimits {
 
 impl Limits {
     /// Refuses a value of this weight if it is past [`Self::payload`].
-    pub fn check_payload(&self, weight: usize) -> Result<(), String> {
+    pub(crate) fn check_payload(&self, weight: usize) -> Result<(), String> {
         if weight > self.payload {
             return Err(format!("it is larger than the payload limit of {}", Size(self.payload)));
         }

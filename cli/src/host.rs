@@ -263,7 +263,8 @@ impl Host {
         }
     }
 
-    /// Unless this host serves the event, the end of the chain gives it back, or else `{}`, if either is an answer.
+    /// Unless this host serves the event, the end of the chain gives it back, or else `{}`, if
+    /// either is an answer.
     async fn fire(&self, typed: &str) -> anyhow::Result<String> {
         let (event, input) =
             typed.trim().split_once(char::is_whitespace).unwrap_or((typed.trim(), "{}"));

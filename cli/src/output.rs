@@ -147,7 +147,13 @@ impl Printer {
                     .skip(1)
                     .filter(|_| self.is_debug)
                     .map(|place| format!("\nfrom {place}"));
-                let details = json!({ "plugin": plugin, "event": event, "cause": failure.cause, "place": failure.place(), "handling": handling });
+                let details = json!({
+                    "plugin": plugin,
+                    "event": event,
+                    "cause": failure.cause,
+                    "place": failure.place(),
+                    "handling": handling,
+                });
                 self.warning(&format!("{notice}{}", callers.collect::<String>()), details);
             }
             Notice::ModsOff { gate, .. } => {
@@ -177,7 +183,11 @@ impl Printer {
 
     /// A status line, a toast or a drawing. A status without text only takes the last one away.
     pub fn shown(&self, kind: &str, source: &str, text: &str) {
-        self.event(&json!({ "type": "system", "subtype": format!("ui_{kind}"), "data": { "source": source, "text": text } }));
+        self.event(&json!({
+            "type": "system",
+            "subtype": format!("ui_{kind}"),
+            "data": { "source": source, "text": text },
+        }));
         if self.format == OutputFormat::Text && !text.is_empty() {
             self.end_stream();
             aside(&if kind == "drawing" {

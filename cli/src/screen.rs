@@ -50,10 +50,25 @@ impl Site {
         let mut event = self.event();
         event["props"] = match self.component {
             "Pane" => {
-                json!({ "title": self.title, "isFocused": false, "bodyColumns": COLUMNS, "placement": "inline", "scroll": { "offset": 0, "bodyRows": 10 }, "view": {} })
+                json!({
+                    "title": self.title,
+                    "isFocused": false,
+                    "bodyColumns": COLUMNS,
+                    "placement": "inline",
+                    "scroll": { "offset": 0, "bodyRows": 10 },
+                    "view": {},
+                })
             }
             _ => {
-                json!({ "hasSurvey": false, "isCollapsed": false, "isWorking": false, "maxRows": 10, "bodyColumns": COLUMNS, "scroll": { "offset": 0, "bodyRows": 10 }, "view": {} })
+                json!({
+                    "hasSurvey": false,
+                    "isCollapsed": false,
+                    "isWorking": false,
+                    "maxRows": 10,
+                    "bodyColumns": COLUMNS,
+                    "scroll": { "offset": 0, "bodyRows": 10 },
+                    "view": {},
+                })
             }
         };
         event
@@ -124,7 +139,15 @@ impl Screen {
     }
 
     pub fn panes(&self) -> Json {
-        let describe = |site: &Site| json!({ "id": site.id, "title": site.title, "isShown": true, "isFocused": false, "isPlaced": true });
+        let describe = |site: &Site| {
+            json!({
+                "id": site.id,
+                "title": site.title,
+                "isShown": true,
+                "isFocused": false,
+                "isPlaced": true,
+            })
+        };
         self.0.borrow().iter().skip(1).map(describe).collect()
     }
 

@@ -4,6 +4,8 @@
 //! works in two steps. [`plan`] reads manifests only, so a host can run it. [`compile_all`] parses
 //! the authors' sources, so it runs inside the worker, which can be cancelled.
 
+#![forbid(unsafe_code, clippy::print_stdout, clippy::print_stderr)]
+
 mod cache;
 mod dependencies;
 mod error;

@@ -1,4 +1,5 @@
-//! How soon the CLI answers an interrupt of each hostile guest, and gives its word on each hostile source.
+//! How soon the CLI answers an interrupt of each hostile guest, and gives its word on each hostile
+//! source.
 
 use std::time::Instant;
 

@@ -1,4 +1,5 @@
-//! The actor of one noun of `$`. It runs its services' calls side by side, and drops those that are abandoned.
+//! The actor of one noun of `$`. It runs its services' calls side by side, and drops those that are
+//! abandoned.
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;

@@ -56,6 +56,9 @@ pub struct Shared {
     pub id: String,
     #[cfg(feature = "services")]
     mods: Vec<PlannedMod>,
+    /// Their folders with links resolved, from the first check of a file on.
+    #[cfg(feature = "services")]
+    real_folders: OnceLock<Vec<Option<std::path::PathBuf>>>,
     pub tools: RwLock<Vec<ModTool>>,
     pub services: Services,
     pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
@@ -92,6 +95,8 @@ impl Shared {
             id: uuid::Uuid::new_v4().to_string(),
             #[cfg(feature = "services")]
             mods: setup.mods.clone(),
+            #[cfg(feature = "services")]
+            real_folders: OnceLock::new(),
             tools: RwLock::default(),
             services,
             trial_news,
@@ -137,6 +142,14 @@ impl Shared {
     #[cfg(feature = "services")]
     pub fn planned(&self, name: &str) -> Option<&PlannedMod> {
         self.mods.iter().find(|planned| planned.name() == name)
+    }
+
+    #[cfg(feature = "services")]
+    pub fn real_folder(&self, name: &str) -> Option<&std::path::PathBuf> {
+        let resolve =
+            || self.mods.iter().map(|planned| planned.root().canonicalize().ok()).collect();
+        self.real_folders.get_or_init(resolve)[self.names.iter().position(|other| other == name)?]
+            .as_ref()
     }
 
     /// A host reads `tool.list` and `command.list` once start-up is over, and is told of later changes.

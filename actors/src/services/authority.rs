@@ -115,10 +115,6 @@ impl Authority {
         grants
     }
 
-    fn own_folder(call: &Call, plugin: &str) -> Option<PathBuf> {
-        call.shared().planned(plugin)?.root().canonicalize().ok()
-    }
-
     fn covers(&self, granted: &[PathBuf], path: &Path) -> bool {
         let mut places = granted.iter().filter_map(|grant| granted_place(&self.workspace, grant));
         places.any(|place| path.starts_with(place))
@@ -132,20 +128,19 @@ impl Authority {
         };
         let mut other_mods = call.shared().names.iter().filter(|name| *name != call.caller());
         let is_code_of_another = matches!(need, Need::Write(_))
-            && other_mods.any(|name| Self::own_folder(call, name).as_ref().is_some_and(touches));
+            && other_mods.any(|name| call.shared().real_folder(name).is_some_and(touches));
         path.iter().any(|part| part == ".modrail")
             || self.protected.iter().any(touches)
             || is_code_of_another
     }
 
     fn is_in_own_folder(&self, call: &Call, plugin: &str, need: &Need) -> bool {
-        let (Need::Read(path), Some(folder)) = (need, Self::own_folder(call, plugin)) else {
+        let (Need::Read(path), Some(folder)) = (need, call.shared().real_folder(plugin)) else {
             return false;
         };
         // An installed Mod's folder is inside the host's, but the host's may also be inside a Mod's.
-        let is_kept_inside =
-            |place: &PathBuf| place.starts_with(&folder) && path.starts_with(place);
-        path.strip_prefix(&folder).is_ok_and(|inside| inside.iter().all(|part| part != ".modrail"))
+        let is_kept_inside = |place: &PathBuf| place.starts_with(folder) && path.starts_with(place);
+        path.strip_prefix(folder).is_ok_and(|inside| inside.iter().all(|part| part != ".modrail"))
             && !self.protected.iter().any(is_kept_inside)
     }
 

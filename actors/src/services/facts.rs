@@ -32,13 +32,31 @@ fn settings(authority: &Authority, _: &Call) -> Served {
 
 fn repository(authority: &Authority, _: &Call) -> Served {
     let root = authority.workspace.ancestors().find(|folder| folder.join(".git").exists());
-    Ok(root.map(|root| json!({ "root": root.to_string_lossy(), "remote": null, "internal": false, "name": null })).into())
+    Ok(root
+        .map(|root| {
+            json!({
+                "root": root.to_string_lossy(),
+                "remote": null,
+                "internal": false,
+                "name": null,
+            })
+        })
+        .into())
 }
 
 fn commands(_: &Authority, call: &Call) -> Served {
     let table = call.shared().commands.read();
     let enabled = table.commands().iter().filter(|command| !command.is_disabled);
-    Ok(enabled.map(|c| json!({ "name": c.name, "description": c.description, "source": "plugin", "plugin": c.plugin })).collect())
+    Ok(enabled
+        .map(|c| {
+            json!({
+                "name": c.name,
+                "description": c.description,
+                "source": "plugin",
+                "plugin": c.plugin,
+            })
+        })
+        .collect())
 }
 
 fn register_tool(_: &Authority, call: &Call) -> Served {

@@ -73,9 +73,12 @@ async fn answer(mut response: Response, room: usize) -> Served {
             return Err(format!("the response has more than {room} bytes"));
         }
     }
-    Ok(
-        json!({ "status": status.as_u16(), "ok": status.is_success(), "headers": headers, "text": String::from_utf8_lossy(&body) }),
-    )
+    Ok(json!({
+        "status": status.as_u16(),
+        "ok": status.is_success(),
+        "headers": headers,
+        "text": String::from_utf8_lossy(&body),
+    }))
 }
 
 async fn fetch(

@@ -19,6 +19,9 @@ const SCHEMA: &str = "
     CREATE TABLE entries (plugin TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, version INTEGER NOT NULL,
         bytes INTEGER NOT NULL, UNIQUE (plugin, key));
     CREATE TABLE plugins (name TEXT PRIMARY KEY, last_version INTEGER NOT NULL, bytes INTEGER NOT NULL);";
+const UPSERT: &str = "
+    INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5)
+    ON CONFLICT DO UPDATE SET value = ?3, version = ?4, bytes = ?5";
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -37,18 +40,26 @@ impl SqliteStore {
 
     fn open(&self) -> Fallible<Connection> {
         self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        // Only its user may read it. An existing file is left alone: closing it would drop SQLite's locks.
+        // Only its user may read it. An existing file is left alone: closing it would drop SQLite's
+        // locks.
         let _ = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&self.path);
         let mut connection = Connection::open(&self.path)?;
         connection.busy_timeout(Duration::from_secs(30))?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         match transaction.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => transaction.execute_batch(&format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION};"))?,
+            0 => transaction
+                .execute_batch(&format!("{SCHEMA} PRAGMA user_version = {FORMAT_VERSION};"))?,
             FORMAT_VERSION => {}
-            other => return Err(format!("its format is version {other}, and this modrail reads {FORMAT_VERSION}; upgrade modrail").into()),
+            other => {
+                let why = format!(
+                    "its format is version {other}, and this modrail reads {FORMAT_VERSION}"
+                );
+                return Err(format!("{why}; upgrade modrail").into());
+            }
         }
         transaction.commit()?;
-        // Another process can keep the switch from being made. The older journal is as safe, only slower.
+        // Another process can keep the switch from being made. The older journal is as safe, only
+        // slower.
         let _ = connection.pragma_update(None, "journal_mode", "WAL");
         Ok(connection)
     }
@@ -85,30 +96,41 @@ impl Store for SqliteStore {
         if_version: Option<u64>,
     ) -> Result<Written, String> {
         self.with(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let pair = |query, key: &[&str]| -> rusqlite::Result<(i64, i64)> {
-                let found = transaction.query_row(query, rusqlite::params_from_iter(key), |row| row.try_into());
+                let found = transaction
+                    .query_row(query, rusqlite::params_from_iter(key), |row| row.try_into());
                 Ok(found.optional()?.unwrap_or_default())
             };
-            let (version, old_bytes) = pair("SELECT version, bytes FROM entries WHERE plugin = ? AND key = ?", &[plugin, key])?;
+            let (version, old_bytes) = pair(
+                "SELECT version, bytes FROM entries WHERE plugin = ? AND key = ?",
+                &[plugin, key],
+            )?;
             if if_version.is_some_and(|expected| expected != version as u64) {
                 return Ok(Written { is_applied: false, version: version as u64 });
             }
-            let (last_version, used) = pair("SELECT last_version, bytes FROM plugins WHERE name = ?", &[plugin])?;
+            let (last_version, used) =
+                pair("SELECT last_version, bytes FROM plugins WHERE name = ?", &[plugin])?;
             let text = value.map(Json::to_string);
             let bytes = text.as_ref().map_or(0, |text| OVERHEAD + (key.len() + text.len()) as i64);
             let (version, used) = (last_version + 1, used - old_bytes + bytes);
             if used > QUOTA {
-                return Err(format!("{plugin} can keep at most {} MiB; delete something first", QUOTA >> 20).into());
+                return Err(format!(
+                    "{plugin} can keep at most {} MiB; delete something first",
+                    QUOTA >> 20
+                )
+                .into());
             }
             match &text {
-                Some(text) => transaction.execute(
-                    "INSERT INTO entries VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET value = ?3, version = ?4, bytes = ?5",
-                    params![plugin, key, text, version, bytes],
-                )?,
-                None => transaction.execute("DELETE FROM entries WHERE plugin = ? AND key = ?", [plugin, key])?,
+                Some(text) => {
+                    transaction.execute(UPSERT, params![plugin, key, text, version, bytes])?
+                }
+                None => transaction
+                    .execute("DELETE FROM entries WHERE plugin = ? AND key = ?", [plugin, key])?,
             };
-            transaction.execute("REPLACE INTO plugins VALUES (?, ?, ?)", params![plugin, version, used])?;
+            transaction
+                .execute("REPLACE INTO plugins VALUES (?, ?, ?)", params![plugin, version, used])?;
             transaction.commit()?;
             Ok(Written { is_applied: true, version: text.map_or(0, |_| version as u64) })
         })

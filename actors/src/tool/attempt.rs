@@ -120,7 +120,8 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
         (self.record.input, self.record.tightened_by, self.verdict) = (Arc::new(input), None, None);
     }
 
-    /// Shows the host's verdict on this input to the `tool.check` hooks, which can only make it stricter.
+    /// Shows the host's verdict on this input to the `tool.check` hooks, which can only make it
+    /// stricter.
     pub async fn check(&mut self, native: Verdict) -> Verdict {
         let (session, request) = (self.call.session, &self.call.request);
         let checked = session.check(request, &self.record.input, native, request.cancel.as_ref());

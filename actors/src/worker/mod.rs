@@ -30,7 +30,8 @@ pub const STACK_SIZE: usize = 8 << 20;
 /// How many rounds a busy worker goes before it sends what it has and looks at its alarms.
 const ROUNDS_BETWEEN_CHORES: u32 = 256;
 
-/// Past this a worker sleeps at once. When many share the cores, lingering only takes them from the others.
+/// Past this a worker sleeps at once. When many share the cores, lingering only takes them from the
+/// others.
 const MOST_LONG_WAITS: u32 = 4;
 
 /// The control side has gone, and the worker must stop.

@@ -168,7 +168,7 @@ impl Row {
     }
 
     /// Puts back the pinned fields that a hook has left out of what it passes on.
-    pub fn restore_pins(&self, given: &Value, passed: Value) -> Value {
+    pub(crate) fn restore_pins(&self, given: &Value, passed: Value) -> Value {
         let is_pinned = |key: &str| match &self.pinned {
             Pinned::Fields(fields) => fields.iter().any(|name| name == key),
             Pinned::AllBut(free) => !free.iter().any(|name| name == key),
@@ -181,12 +181,16 @@ impl Row {
     }
 
     /// Whether the host's side acts on this event once it has passed the hooks.
-    pub fn reaches_host(&self) -> bool {
+    pub(crate) fn reaches_host(&self) -> bool {
         !matches!(self.end, End::Echo(_) | End::Fixed(_) | End::Unanswered)
     }
 
     /// The first pinned field that differs between what a hook was given and what it passed on.
-    pub fn changed_pin<'a>(&'a self, given: &'a Value, passed: &'a Value) -> Option<&'a str> {
+    pub(crate) fn changed_pin<'a>(
+        &'a self,
+        given: &'a Value,
+        passed: &'a Value,
+    ) -> Option<&'a str> {
         let is_changed = |key: &&str| given.get(key) != passed.get(key);
         match &self.pinned {
             Pinned::Fields(fields) => fields.iter().map(String::as_str).find(is_changed),

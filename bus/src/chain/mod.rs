@@ -78,7 +78,8 @@ pub struct Chain {
 }
 
 impl Chain {
-    /// Raises `root`. A standing conversation has none. With `is_traced`, the outputs include a transcript.
+    /// Raises `root`. A standing conversation has none. With `is_traced`, the outputs include a
+    /// transcript.
     pub fn open(
         conversation: ConversationId,
         profile: Arc<Profile>,

@@ -11,11 +11,11 @@ pub use self::regex::Regex;
 use crate::{Value, record};
 
 /// How many objects and arrays a matcher may nest.
-pub const MAX_LEVELS: usize = 8;
+pub(crate) const MAX_LEVELS: usize = 8;
 /// How many objects, arrays and leaves a matcher may have.
-pub const MAX_NODES: usize = 256;
+pub(crate) const MAX_NODES: usize = 256;
 /// A longer input, in UTF-16 characters, is presumed to match a regular expression.
-pub const MAX_REGEX_INPUT: usize = 65_536;
+pub(crate) const MAX_REGEX_INPUT: usize = 65_536;
 
 /// Why a matcher was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -95,7 +95,7 @@ impl Matcher {
     }
 
     /// Whether a string can match, as far as that is known without a regular expression.
-    pub fn might_match_text(&self, text: &str) -> bool {
+    pub(crate) fn might_match_text(&self, text: &str) -> bool {
         self.might_match_any(&|literal| literal == text)
     }
 

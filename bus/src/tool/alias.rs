@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::Value;
 use crate::value::Field;
 
-/// The fields in which events name a tool, each with the field that has its arguments, if they are not flat.
+/// The fields in which events name a tool, each with the field that has its arguments, if they are
+/// not flat.
 const SPELLINGS: [(&str, &str); 2] = [("tool", "input"), ("tool_name", "tool_input")];
 
 /// A second name for a host's tool, with the names of its arguments and the form of its result.
@@ -46,7 +47,8 @@ impl ToolAlias {
         self
     }
 
-    /// Shows a result of `{ output }` or `{ error }` as `template`, with the output at a path such as `file.content`.
+    /// Shows a result of `{ output }` or `{ error }` as `template`, with the output at a path such
+    /// as `file.content`.
     #[must_use]
     pub fn result(self, template: &serde_json::Value, path: &str) -> Self {
         let path = path.split('.').map(str::to_owned).collect();
@@ -86,7 +88,7 @@ impl ToolAlias {
     }
 
     /// An event under the alias, as the host knows it.
-    pub fn restore(&self, event: &Value) -> Value {
+    pub(crate) fn restore(&self, event: &Value) -> Value {
         self.translate(event, false)
     }
 
@@ -101,7 +103,7 @@ impl ToolAlias {
     }
 
     /// A hook's answer, as the host knows it.
-    pub fn restore_answer(&self, answer: Value) -> Value {
+    pub(crate) fn restore_answer(&self, answer: Value) -> Value {
         let Some((template, path)) = &self.result else { return answer };
         let result = answer.get("result");
         let output @ Value::String(text) = path.iter().fold(result, |value, key| value.get(key))

@@ -199,7 +199,12 @@ fn details((id, name): (&str, &str), outcome: &ToolOutcome<Output>, text: &str) 
             Fate::Cancelled { had_started: true } => "interrupted",
             Fate::Cancelled { had_started: false } => "cancelled",
         };
-        json!({ "input": *attempt.input, "rewritten_by": attempt.rewritten_by, "tightened_by": attempt.tightened_by, "fate": fate })
+        json!({
+            "input": *attempt.input,
+            "rewritten_by": attempt.rewritten_by,
+            "tightened_by": attempt.tightened_by,
+            "fate": fate,
+        })
     });
     let answered_by = match &outcome.result {
         ToolResult::Supplied { by, .. } | ToolResult::Denied { by, .. } => by.as_deref(),

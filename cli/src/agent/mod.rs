@@ -191,7 +191,13 @@ impl Agent {
         } else {
             "error"
         };
-        let facts = json!({ "turnId": id, "answer": answer, "reason": reason, "isAborted": is_aborted, "durationMs": began.elapsed().as_millis() as u64 });
+        let facts = json!({
+            "turnId": id,
+            "answer": answer,
+            "reason": reason,
+            "isAborted": is_aborted,
+            "durationMs": began.elapsed().as_millis() as u64,
+        });
         // Mods hear of a cancelled turn too, so that they can stop showing it as running.
         let fresh = CancellationToken::new();
         let turn = Turn { cancel: if is_aborted { &fresh } else { turn.cancel }, ..*turn };
@@ -221,7 +227,10 @@ impl Agent {
         let definitions = turn.describe(tools::definitions(turn.session)).await?;
         let names: Vec<_> =
             definitions.iter().filter_map(|tool| tool["function"]["name"].as_str()).collect();
-        let system = json!({ "role": "system", "content": turn.system_prompt(&self.instructions, &self.model_name(), &names).await? });
+        let system = json!({
+            "role": "system",
+            "content": turn.system_prompt(&self.instructions, &self.model_name(), &names).await?,
+        });
         let mut was_held = false;
         for index in 0..MOST_REQUESTS_IN_A_TURN {
             let messages: Json =
@@ -266,7 +275,12 @@ impl Agent {
             return self.model()?.reply(request, async |text| turn.printer.reply_text(text)).await;
         }
         self.memory.borrow_mut().request = request;
-        let input = json!({ "turnId": id, "index": index, "model": self.model_name(), "messageCount": self.rows() });
+        let input = json!({
+            "turnId": id,
+            "index": index,
+            "model": self.model_name(),
+            "messageCount": self.rows(),
+        });
         let mut shown = None::<String>;
         let show = async |chunk: Json| {
             if let (Some(text), true) = (chunk["text"].as_str(), chunk["kind"] == "text") {

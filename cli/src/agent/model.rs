@@ -44,7 +44,13 @@ impl Reply {
     pub fn to_message(&self) -> Json {
         let mut message = json!({ "role": "assistant", "content": self.text });
         if !self.calls.is_empty() {
-            let call = |c: &ToolUse| json!({ "id": c.id, "type": "function", "function": { "name": c.name, "arguments": c.arguments } });
+            let call = |c: &ToolUse| {
+                json!({
+                    "id": c.id,
+                    "type": "function",
+                    "function": { "name": c.name, "arguments": c.arguments },
+                })
+            };
             message["tool_calls"] = self.calls.iter().map(call).collect();
         }
         message
@@ -152,7 +158,12 @@ impl Model {
         }
         ensure!(is_finished, "the model's reply broke off before its end");
         let count = |key: &str| counted[key].as_u64().unwrap_or(0);
-        let usage = json!({ "input_tokens": count("prompt_tokens"), "output_tokens": count("completion_tokens"), "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0 });
+        let usage = json!({
+            "input_tokens": count("prompt_tokens"),
+            "output_tokens": count("completion_tokens"),
+            "cache_read_input_tokens": 0,
+            "cache_creation_input_tokens": 0,
+        });
         Ok(Reply { text, calls: calls.into_values().collect(), usage })
     }
 }

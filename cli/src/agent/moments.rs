@@ -71,7 +71,14 @@ impl Turn<'_> {
         let section = intro["text"]
             .as_str()
             .map(|text| json!({ "id": "intro", "text": text, "scope": "session" }));
-        let facts = json!({ "model": model, "promptModel": model, "surfaces": ["terminal"], "tools": tools, "outputStyle": null, "traits": [] });
+        let facts = json!({
+            "model": model,
+            "promptModel": model,
+            "surfaces": ["terminal"],
+            "tools": tools,
+            "outputStyle": null,
+            "traits": [],
+        });
         let composed = self
             .raise("prompt.compose", facts, json!({ "sections": Vec::from_iter(section) }))
             .await?;
@@ -89,7 +96,11 @@ impl Turn<'_> {
     pub async fn describe(&self, mut definitions: Vec<Json>) -> Result<Vec<Json>, Error> {
         for function in definitions.iter_mut().map(|definition| &mut definition["function"]) {
             let provider = json!({ "plugin": "engine", "tier": "core" });
-            let input = json!({ "tool": function["name"], "description": function["description"], "provider": provider });
+            let input = json!({
+                "tool": function["name"],
+                "description": function["description"],
+                "provider": provider,
+            });
             function["description"] =
                 self.pass("tool.describe", input).await?["description"].take();
         }
@@ -110,7 +121,12 @@ impl Turn<'_> {
         let message =
             json!({ "type": role, "role": role, "content": [{ "type": "text", "text": text }] });
         let origin = json!({ "kind": if door == "prompt" { "composer" } else { "model" } });
-        let input = json!({ "message": message, "door": door, "origin": origin, "uuid": format!("{}-{row}", self.session.id()) });
+        let input = json!({
+            "message": message,
+            "door": door,
+            "origin": origin,
+            "uuid": format!("{}-{row}", self.session.id()),
+        });
         let stored = self
             .pass("session.append", input)
             .await

@@ -97,7 +97,12 @@ impl Agent {
     pub fn list_tools(&self, session: &Session) -> Json {
         let describe = |definition: &Json| {
             let function = &definition["function"];
-            json!({ "name": function["name"], "description": function["description"], "inputSchema": function["parameters"], "mcp": false })
+            json!({
+                "name": function["name"],
+                "description": function["description"],
+                "inputSchema": function["parameters"],
+                "mcp": false,
+            })
         };
         tools::definitions(session).iter().map(describe).collect()
     }
@@ -127,7 +132,14 @@ impl Agent {
         let uses = |message: &Json| {
             message["tool_calls"].as_array().into_iter().flatten().map(used).collect::<Json>()
         };
-        said.map(|message| json!({ "role": message["role"], "text": message["content"], "toolUses": uses(message) })).collect()
+        said.map(|message| {
+            json!({
+                "role": message["role"],
+                "text": message["content"],
+                "toolUses": uses(message),
+            })
+        })
+        .collect()
     }
 
     pub fn turns(&self) -> u64 {
@@ -137,6 +149,9 @@ impl Agent {
     /// An endpoint does not tell the size of its model's context, so there is no `window`.
     pub fn usage(&self) -> Json {
         let tokens = self.memory.borrow().tokens;
-        json!({ "context": tokens.map_or(json!({}), |tokens| json!({ "tokens": tokens })), "rateLimits": [] })
+        json!({
+            "context": tokens.map_or(json!({}), |tokens| json!({ "tokens": tokens })),
+            "rateLimits": [],
+        })
     }
 }

@@ -93,7 +93,11 @@ impl Inbox {
         let response = if is_interrupt {
             json!({ "subtype": "success", "request_id": id })
         } else {
-            json!({ "subtype": "error", "request_id": id, "error": "the only control request is interrupt" })
+            json!({
+                "subtype": "error",
+                "request_id": id,
+                "error": "the only control request is interrupt",
+            })
         };
         self.printer.event(&json!({ "type": "control_response", "response": response }));
         Some(is_interrupt)

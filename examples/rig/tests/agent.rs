@@ -21,17 +21,32 @@ fn serve_model() -> String {
                 .iter()
                 .filter(|message| message["role"] == "tool")
                 .collect();
-            let call = |text| json!({ "id": text, "type": "function", "function": { "name": "echo", "arguments": json!({ "text": text }).to_string() } });
+            let call = |text| {
+                json!({
+                    "id": text,
+                    "type": "function",
+                    "function": { "name": "echo", "arguments": json!({ "text": text }).to_string() },
+                })
+            };
             let (message, reason) = if results.is_empty() {
                 (
-                    json!({ "role": "assistant", "tool_calls": (["deny", "rewrite", "replace"].map(call)) }),
+                    json!({
+                        "role": "assistant",
+                        "tool_calls": (["deny", "rewrite", "replace"].map(call)),
+                    }),
                     "tool_calls",
                 )
             } else {
                 (json!({ "role": "assistant", "content": json!(results).to_string() }), "stop")
             };
             let choice = json!({ "index": 0, "message": message, "finish_reason": reason });
-            let body = json!({ "id": "1", "object": "chat.completion", "created": 0, "model": "scripted", "choices": [choice] });
+            let body = json!({
+                "id": "1",
+                "object": "chat.completion",
+                "created": 0,
+                "model": "scripted",
+                "choices": [choice],
+            });
             request.respond(tiny_http::Response::from_string(body.to_string())).unwrap();
         }
     });

@@ -154,7 +154,12 @@ fn serve(machine: &Machine, mods: &[PathBuf], work: &Work) -> Option<(usize, Ins
             number_in(answer["text"].as_str().unwrap())
         }
         Act::Tool(bytes) => {
-            let call = json!({ "session": "a", "id": "1", "tool": "echo", "input": { "text": text(bytes) } });
+            let call = json!({
+                "session": "a",
+                "id": "1",
+                "tool": "echo",
+                "input": { "text": text(bytes) },
+            });
             let echo = |run: Json| {
                 vec![
                     json!({ "id": run["id"], "result": { "output": run["params"]["input"]["text"] } }),

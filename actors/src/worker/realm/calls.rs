@@ -116,7 +116,10 @@ impl State {
                 None => input,
             },
             _ if row.is_stamped => {
-                let origin = record! { "kind": "plugin", "name": self.world.member(self.plugin, |member| member.name.clone()) };
+                let origin = record! {
+                    "kind": "plugin",
+                    "name": self.world.member(self.plugin, |member| member.name.clone()),
+                };
                 let is_as_user = *input.get("origin").get("asUser") == Value::Bool(true);
                 input.with("origin", if is_as_user { origin.with("asUser", true) } else { origin })
             }

@@ -136,7 +136,8 @@ impl Realm {
         }
     }
 
-    /// Parses a program's modules, and runs nothing. What is wrong with them is for [`Self::load`] to say.
+    /// Parses a program's modules, and runs nothing. What is wrong with them is for [`Self::load`]
+    /// to say.
     pub fn make_bytecode(world: &Rc<World>, plugin: ModIndex, program: Rc<Program>) {
         let (watch, limits) = (Watch::new(Rc::clone(world), plugin), &world.profile.limits);
         let Ok(vm) = Vm::new(watch, Linker::new(program, true), limits) else { return };

@@ -211,7 +211,13 @@ impl State {
         let Some(pending) = self.take_pending(ticket) else { return };
         let mut acts = self.acts.borrow_mut();
         // A timer that is set and cleared in one slice leaves nothing, so a loop of them is bounded.
-        let is_its_own = |act: &Act| matches!(act, Act::Sleep(_, own, _) | Act::Next { ticket: own, .. } | Act::Api { ticket: Some(own), .. } | Act::Pull(_, own) if *own == ticket);
+        let is_its_own = |act: &Act| match act {
+            Act::Sleep(_, own, _) | Act::Pull(_, own) | Act::Next { ticket: own, .. } => {
+                *own == ticket
+            }
+            Act::Api { ticket: own, .. } => *own == Some(ticket),
+            _ => false,
+        };
         let is_unsent = acts.iter().any(|act| is_its_own(act) && !matches!(act, Act::Pull(..)));
         acts.retain(|act| !is_its_own(act));
         acts.extend((!is_unsent).then_some(Act::Withdraw(pending.call, ticket)));

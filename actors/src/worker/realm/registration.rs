@@ -121,7 +121,8 @@ impl State {
                 .is_some_and(|event| self.world.roster.borrow().cores(event).is_empty()),
         };
         if !is_allowed {
-            return Err(self.refuse(format!("$.{name} cannot be added: its name is taken, or the session has {MOST_PROVIDED} such methods")));
+            let why = format!("its name is taken, or the session has {MOST_PROVIDED} such methods");
+            return Err(self.refuse(format!("$.{name} cannot be added: {why}")));
         }
         let hook = Hook { pattern, matcher: None, has_catch: false, is_core: true, place: None };
         let admitted = hooks::admit(&self.registrations.borrow().hooks, &hook, profile);

@@ -245,7 +245,11 @@ impl State {
             ("called", Role::Catch { was_called, .. }) => (*was_called).into(),
             ("error", Role::Catch { failure, .. }) => {
                 let Failure { cause, message, .. } = &**failure;
-                record! { "kind": cause.guest_kind(), "message": &**message, "budget": milliseconds(self.limits().catch) }
+                record! {
+                    "kind": cause.guest_kind(),
+                    "message": &**message,
+                    "budget": milliseconds(self.limits().catch),
+                }
             }
             _ => Value::Undefined,
         }

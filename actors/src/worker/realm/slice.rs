@@ -54,7 +54,8 @@ impl State {
         }
     }
 
-    /// A Mod that has used up its background time loses its timers, and the calls that no hook waits for.
+    /// A Mod that has used up its background time loses its timers, and the calls that no hook
+    /// waits for.
     pub(super) fn background_slice(&self, begin: impl FnOnce()) {
         let (world, start) = (&self.world, self.world.clock.now());
         let ((), stop) = self.watched(start + world.background_left(self.plugin), None, begin);

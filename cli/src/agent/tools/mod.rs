@@ -53,9 +53,18 @@ pub fn definitions(session: &Session) -> Vec<Json> {
     }
     let schemas =
         [schema::<ReadFile>(), schema::<WriteFile>(), schema::<Edit>(), schema::<Shell>()];
-    let define = |name: &str, description: Json, parameters: Json| json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } });
+    let define = |name: &str, description: Json, parameters: Json| {
+        json!({
+            "type": "function",
+            "function": { "name": name, "description": description, "parameters": parameters },
+        })
+    };
     let own = NAMES.into_iter().zip(schemas).map(|(name, mut schema)| {
-        let parameters = json!({ "type": "object", "properties": schema["properties"], "required": schema["required"] });
+        let parameters = json!({
+            "type": "object",
+            "properties": schema["properties"],
+            "required": schema["required"],
+        });
         define(name, schema["description"].take(), parameters)
     });
     let of_mods = session

@@ -12,7 +12,8 @@ use super::{Ctx, Js, Result, own, raw, status};
 
 pub struct Linker {
     pub program: Rc<Program>,
-    /// Whether more realms, or a later start, will run this program, so that its bytecode is worth keeping.
+    /// Whether more realms, or a later start, will run this program, so that its bytecode is worth
+    /// keeping.
     keeps_bytecode: bool,
     /// Closed while guest code runs, so that an `import()` hidden in `eval` finds nothing.
     is_open: Cell<bool>,
@@ -91,7 +92,8 @@ impl Linker {
         }
     }
 
-    /// Parses the module at `path` and all that it imports, which an earlier entry may have done already.
+    /// Parses the module at `path` and all that it imports, which an earlier entry may have done
+    /// already.
     pub fn link(&self, ctx: &Ctx, path: &str) -> Result<Js> {
         let importer = format!(
             "import * as entry from {}; export {{ entry }};",

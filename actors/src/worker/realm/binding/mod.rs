@@ -144,7 +144,8 @@ pub fn settled_promise(result: std::result::Result<&Js, &Js>) -> Result<Js> {
 /// A copy of a `Uint8Array`'s contents.
 pub fn bytes_of(array: &Js) -> Result<Vec<u8>> {
     let mut length = 0;
-    // SAFETY: QuickJS gives `length` bytes at the pointer, and no guest code runs before they are copied.
+    // SAFETY: QuickJS gives `length` bytes at the pointer, and no guest code runs before they are
+    // copied.
     unsafe {
         let bytes = qjs::JS_GetUint8Array(raw(array.ctx()), &raw mut length, array.as_raw());
         if bytes.is_null() {
