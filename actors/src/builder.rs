@@ -117,12 +117,6 @@ impl SessionBuilder {
         Self { max_tool_calls: Some(limit), ..self }
     }
 
-    /// Adds second names for the host's tools to the profile, so set that first.
-    pub fn tool_aliases(mut self, aliases: impl IntoIterator<Item = crate::ToolAlias>) -> Self {
-        self.profile.tool_aliases.extend(aliases);
-        self
-    }
-
     /// Names the host's tools, so that a matcher which names none of them gives a
     /// [`Notice::UnknownTool`].
     pub fn tools(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -255,6 +249,9 @@ impl SessionBuilder {
         }
         if let Some((gate, plugins)) = shut {
             notices.push(Notice::ModsOff { gate, plugins });
+        } else {
+            let absent = self.settings.required_beside(&plugins).into_iter();
+            absent.for_each(|name| notices.push(Notice::RequiredModAbsent(name.to_owned())));
         }
         Ok(plugins)
     }

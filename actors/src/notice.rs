@@ -78,6 +78,8 @@ pub enum Notice {
     },
     /// An `optional` Mod could not load, and the session runs without it.
     ModLeftOut(LoadError),
+    /// The settings mark this name `required`, but the session was given no such plugin.
+    RequiredModAbsent(String),
     /// These Mods were not loaded, since a gate is shut.
     ModsOff {
         /// The gate.
@@ -128,6 +130,12 @@ impl fmt::Display for Notice {
                 )
             }
             Self::ModLeftOut(error) => write!(f, "going on without an optional Mod: {error}"),
+            Self::RequiredModAbsent(name) => {
+                write!(
+                    f,
+                    "pluginConfigs.{name} is required, but no such plugin is here to guard anything"
+                )
+            }
             Self::ModsOff { gate, plugins } => {
                 write!(f, "Mods are off because {gate}, so {} did not load", plugins.join(", "))
             }

@@ -68,11 +68,13 @@ impl Profile {
     }
 
     /// The alias of one of the host's tools.
+    #[doc(hidden)]
     pub fn alias_of(&self, tool: &str) -> Option<&ToolAlias> {
         self.tool_aliases.iter().find(|alias| alias.native == tool)
     }
 
     /// Checks an event against its row and the limits.
+    #[doc(hidden)]
     pub fn check_input(&self, event: EventId, input: &Value) -> Result<(), String> {
         let (row, limits) = (&self.catalogue[event], &self.limits);
         limits.check_payload(input.weight())?;
@@ -87,6 +89,7 @@ impl Profile {
     }
 
     /// Checks a chunk against its row and the limits.
+    #[doc(hidden)]
     pub fn check_chunk(&self, event: EventId, chunk: &Value) -> Result<(), String> {
         let row = &self.catalogue[event];
         let fits = row
@@ -98,6 +101,7 @@ impl Profile {
     }
 
     /// Checks an answer against its row and the limits.
+    #[doc(hidden)]
     pub fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String> {
         let row = &self.catalogue[event];
         // A tool's `text` repeats its `result`. Counting both would halve what a Mod can redact.
@@ -204,6 +208,7 @@ impl Limits {
     }
 
     /// The weight past which no value can be valid, so that reading it can stop.
+    #[doc(hidden)]
     pub fn heaviest_value(&self) -> usize {
         self.payload.saturating_mul(2)
     }

@@ -13,7 +13,7 @@ pub struct Args {
     #[command(subcommand)]
     pub subcommand: Option<Subcommand>,
     #[command(flatten)]
-    pub session: SessionArgs,
+    pub host: HostArgs,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -30,7 +30,7 @@ pub enum Subcommand {
         #[arg(default_value = "{}")]
         json: String,
         #[command(flatten)]
-        session: SessionArgs,
+        host: HostArgs,
     },
     /// Put Mods in front of a stdio MCP server
     Mcp(McpArgs),
@@ -119,28 +119,40 @@ pub enum ExtensionAction {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct SessionArgs {
+pub struct HostArgs {
     /// Run one prompt or /command, and exit
     #[arg(short, long, conflicts_with = "input_format", allow_hyphen_values = true)]
     pub prompt: Option<String>,
-    /// Load the plugin in this folder; repeat it to chain several, outermost first
-    #[arg(long, value_name = "DIR")]
-    pub plugin_dir: Vec<PathBuf>,
     /// How to read standard input
     #[arg(long, value_enum, default_value = "text")]
     pub input_format: InputFormat,
     /// How to write results
     #[arg(long, value_enum, default_value = "text")]
     pub output_format: OutputFormat,
+    /// Which tool calls are approved without asking
+    #[arg(long, value_enum, default_value = "default")]
+    pub approval_mode: ApprovalMode,
+    /// Load the Mods afresh before a turn if their sources have changed
+    #[arg(long)]
+    pub watch: bool,
+    /// Also show debug logs, failures that a catch handled, and stack traces
+    #[arg(long)]
+    pub debug: bool,
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct SessionArgs {
+    /// Load the plugin in this folder; repeat it to chain several, outermost first
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Vec<PathBuf>,
     /// The events and limits that Mods get
     #[arg(long, value_enum, default_value = "full")]
     pub profile: ProfileName,
     /// Where Mods run
     #[arg(long, value_enum, default_value = "process")]
     pub isolation: IsolationName,
-    /// Which tool calls are approved without asking
-    #[arg(long, value_enum, default_value = "default")]
-    pub approval_mode: ApprovalMode,
     /// Stop after this many tool calls, counting a Mod's retries
     #[arg(long, value_name = "N")]
     pub max_tool_calls: Option<u64>,
@@ -150,9 +162,6 @@ pub struct SessionArgs {
     /// Add a line of JSON to this file for each effect and refusal
     #[arg(long, value_name = "FILE")]
     pub audit: Option<PathBuf>,
-    /// Load the Mods afresh before a turn if their sources have changed
-    #[arg(long)]
-    pub watch: bool,
     /// Show what each Mod does with each event
     #[arg(long)]
     pub trace: bool,
@@ -162,9 +171,6 @@ pub struct SessionArgs {
     /// Load no Mods
     #[arg(long)]
     pub bare: bool,
-    /// Also show debug logs, failures that a catch handled, and stack traces
-    #[arg(long)]
-    pub debug: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

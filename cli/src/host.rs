@@ -7,7 +7,7 @@ use modrail::{CancellationToken, Error};
 use serde_json::{Value as Json, json};
 
 use crate::agent::{Agent, Approver};
-use crate::args::SessionArgs;
+use crate::args::HostArgs;
 use crate::consent;
 use crate::home::Home;
 use crate::live::{self, Attended, Common};
@@ -47,22 +47,25 @@ pub struct Host {
 impl Host {
     pub async fn start(
         home: Home,
-        args: SessionArgs,
+        args: HostArgs,
         approver: Rc<dyn Approver>,
     ) -> anyhow::Result<Self> {
         let is_interactive = approver.is_present();
-        let mut recipe = Recipe::new(home, args, is_interactive)?;
+        let mut recipe = Recipe::new(home, args.session, is_interactive)?;
+        recipe.is_watched = args.watch;
         if is_interactive {
             recipe.authority =
                 consent::asking(recipe.authority, recipe.home.clone(), Rc::clone(&approver));
         }
-        let Recipe { args, home, settings, workspace, authority, .. } = &recipe;
+        let Recipe { home, settings, workspace, authority, .. } = &recipe;
         let printer = Rc::new(Printer::new(args.output_format, args.debug, home.clone()));
         let agent = Agent::new(settings, args.approval_mode, workspace, home, authority.clone())?;
         let common =
             Rc::new(Common { agent, printer: Rc::clone(&printer), approver, is_interactive });
-        let watch = args.watch.then(|| SourceWatch::new(&args.plugin_dir)).transpose()?;
-        let live = Attended::start(recipe.for_agent(0)?, &common).await?;
+        let watch = args.watch.then(|| SourceWatch::new(&recipe.args.plugin_dir)).transpose()?;
+        let live = Attended::start(recipe.for_agent(0)?, &common)
+            .await
+            .map_err(|error| recipe.explain(error))?;
         let host = Self {
             recipe,
             common,
@@ -269,7 +272,7 @@ impl Host {
         let (event, input) =
             typed.trim().split_once(char::is_whitespace).unwrap_or((typed.trim(), "{}"));
         let input: Json = serde_json::from_str(input).context("the event is not valid JSON")?;
-        let catalogue = self.recipe.args.profile.profile().catalogue;
+        let catalogue = &self.recipe.profile.catalogue;
         ensure!(event != "tool.call", "use /tool NAME JSON for a tool call");
         ensure!(
             self.live.session.is_hooked(event),

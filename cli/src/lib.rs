@@ -15,6 +15,7 @@ mod rpc;
 mod save;
 mod screen;
 mod serve;
+mod signals;
 mod watch;
 
 use std::process::ExitCode;
@@ -46,16 +47,16 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
     match args.subcommand {
         Some(Subcommand::Test(args)) => return block_on(author::test(&args)).map(status),
         Some(Subcommand::Validate(args)) => return block_on(author::validate(&args)).map(status),
-        Some(Subcommand::Fire { event, json, mut session }) => {
-            session.prompt = Some(format!("/fire {event} {json}"));
-            return block_on(frontend::run(Home::locate()?, session));
+        Some(Subcommand::Fire { event, json, mut host }) => {
+            host.prompt = Some(format!("/fire {event} {json}"));
+            return block_on(frontend::run(Home::locate()?, host));
         }
         Some(Subcommand::Mcp(args)) => block_on(mcp::run(Home::locate()?, args))?,
         Some(Subcommand::Serve { isolation }) => block_on(serve::run(isolation.isolation()))?,
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
         Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,
-        None => return block_on(frontend::run(Home::locate()?, args.session)),
+        None => return block_on(frontend::run(Home::locate()?, args.host)),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use modrail::services::{Authority, SqliteStore};
-use modrail::{Activation, Consent, Engine, Plugin, SessionBuilder, Settings};
+use modrail::{Activation, Consent, Engine, Plugin, Profile, SessionBuilder, Settings};
 
 use crate::agent::tools;
 use crate::args::{ProfileName, SessionArgs};
@@ -16,11 +16,14 @@ pub struct Recipe {
     pub args: SessionArgs,
     pub home: Home,
     pub workspace: PathBuf,
+    pub profile: Profile,
     pub settings: Settings,
     pub activation: Activation,
     pub authority: Authority,
     pub engine: Engine,
     pub is_interactive: bool,
+    /// Whether the named Mods may be edited while they run.
+    pub is_watched: bool,
 }
 
 impl Recipe {
@@ -39,7 +42,36 @@ impl Recipe {
             is_bare: args.bare,
             ..Activation::default()
         };
-        Ok(Self { args, home, workspace, settings, activation, authority, engine, is_interactive })
+        let profile = args.profile.profile();
+        Ok(Self {
+            args,
+            home,
+            workspace,
+            profile,
+            settings,
+            activation,
+            authority,
+            engine,
+            is_interactive,
+            is_watched: false,
+        })
+    }
+
+    /// An installed Mod that cannot load stops every start, and its folder is none that the user knows.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        let Some(modrail::Error::Load(modrail::LoadError { plugin, .. })) = error.downcast_ref()
+        else {
+            return error;
+        };
+        let is_named = |folder| Plugin::open(folder).is_ok_and(|named| named.name() == plugin);
+        let is_installed =
+            State::read(&self.home).is_ok_and(|state| state.extensions.contains_key(plugin));
+        if !is_installed || self.args.plugin_dir.iter().any(is_named) {
+            return error;
+        }
+        anyhow::anyhow!(
+            "{error}\nIt is installed; to go on without it, run `modrail extensions disable {plugin}`"
+        )
     }
 
     /// A session that also knows the example agent's commands and tools.
@@ -48,7 +80,11 @@ impl Recipe {
             self.builder(earlier_tool_calls)?.built_in_commands(BUILT_INS.map(|(name, ..)| name));
         Ok(match self.args.profile {
             ProfileName::Core => builder,
-            ProfileName::Full => builder.tools(tools::NAMES).tool_aliases(tools::aliases()),
+            ProfileName::Full => {
+                let mut profile = self.profile.clone();
+                profile.tool_aliases = tools::aliases();
+                builder.tools(tools::NAMES).profile(profile)
+            }
         })
     }
 
@@ -57,7 +93,7 @@ impl Recipe {
         let mut builder = (self.engine.session())
             .settings(self.settings.clone())
             .activation(self.activation)
-            .profile(self.args.profile.profile())
+            .profile(self.profile.clone())
             .cwd(&self.workspace)
             .cache_dir(self.home.path().join("cache"))
             .trace(self.args.trace)
@@ -76,7 +112,7 @@ impl Recipe {
                 let plugin = Plugin::open(folder)?;
                 named.push(plugin.name().to_owned());
                 builder.plugin(
-                    if self.args.watch { plugin.being_edited() } else { plugin },
+                    if self.is_watched { plugin.being_edited() } else { plugin },
                     Consent::Named,
                 )
             } else {

@@ -13,7 +13,8 @@ pub struct SourceWatch {
 }
 
 pub fn is_skipped(name: &OsStr) -> bool {
-    name == "node_modules" || name == ".git"
+    // macOS puts a `._NAME` beside each file on a foreign disk.
+    name == "node_modules" || name == ".git" || name.as_encoded_bytes().starts_with(b"._")
 }
 
 fn is_source(path: &Path) -> bool {

@@ -30,6 +30,15 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// A shell's spelling of a path would match nothing.
+    pub(crate) fn check_paths(&self) -> Result<(), String> {
+        let is_of_shell =
+            |path: &&PathBuf| path.starts_with("~") || path.to_string_lossy().contains('*');
+        self.read.iter().chain(&self.write).find(is_of_shell).map_or(Ok(()), |path| {
+            Err(format!("the grant {path:?} cannot have `~` or `*`; a folder's own path covers all inside it"))
+        })
+    }
+
     /// Adds all that `other` grants.
     pub fn add(&mut self, other: &Self) {
         self.read.extend_from_slice(&other.read);

@@ -9,7 +9,7 @@ use crate::error::{LoadError, LoadStage};
 use crate::grants::Grants;
 use crate::graph::Sources;
 use crate::options;
-use crate::plugin::Plugin;
+use crate::plugin::{NO_MODULES, Plugin};
 use crate::settings::Settings;
 
 /// One Mod, ready to compile.
@@ -54,6 +54,10 @@ struct Candidate {
 /// Checks the options and dependencies of the Mods among `plugins`, and orders them.
 pub fn plan(plugins: &[Plugin], settings: &Settings, profile: &Profile) -> Result<Plan, LoadError> {
     let limits = &profile.limits;
+    let is_required = |plugin| settings.plugin_config(plugin).required == Some(true);
+    if let Some(empty) = plugins.iter().find(|plugin| !plugin.is_mod() && is_required(plugin)) {
+        return Err(empty.error(LoadStage::Manifest, format!("it is `required`, but {NO_MODULES}")));
+    }
     let mods: Vec<_> = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_mod()).collect();
     if let Some((_, extra)) = mods.get(limits.mods) {
         let message = format!(

@@ -12,6 +12,9 @@ use crate::error::{LoadError, LoadStage};
 use crate::manifest::{Entry, Manifest};
 use crate::reader::Reader;
 
+pub(crate) const NO_MODULES: &str =
+    r#"it has no modules; add hooks/hooks.json with { "modules": ["./register.ts"] }"#;
+
 /// The marketplace of a plugin that came from none.
 pub(crate) const INLINE: &str = "inline";
 

@@ -67,11 +67,39 @@ pub(crate) struct PluginConfig {
     pub grants: Grants,
 }
 
+/// Hosts add keys of their own, so only one that is nearly a known key is refused.
+fn refuse_misspelt(object: &Json, known: &[&str]) -> Result<(), String> {
+    let keys = object.as_object().into_iter().flat_map(Map::keys);
+    keys.filter(|key| !known.contains(&key.as_str())).try_for_each(|key| {
+        let is_near = |name: &&&str| strsim::damerau_levenshtein(key, name) <= 2;
+        let meant = known.iter().find(is_near);
+        meant.map_or(Ok(()), |name| Err(format!("`{key}` is no setting; did you mean `{name}`?")))
+    })
+}
+
+/// Refuses what would otherwise silently leave a guard or a grant without effect.
+fn check(known: &Known, whole: &Json) -> Result<(), String> {
+    let keys = ["disableAllHooks", "experimental", "permissions", "pluginConfigs", "slashCommands"];
+    refuse_misspelt(whole, &keys)?;
+    known.plugin_configs.iter().try_for_each(|(name, config)| {
+        let keys = ["grants", "optional", "options", "required"];
+        refuse_misspelt(&whole["pluginConfigs"][name], &keys)
+            .and_then(|()| config.grants.check_paths())
+            .map_err(|why| format!("pluginConfigs.{name}: {why}"))
+    })
+}
+
 #[derive(Debug, Clone)]
 struct Source {
     origin: String,
     known: Known,
     whole: Json,
+}
+
+/// The keys of `pluginConfigs` that name a plugin, weakest first.
+fn keys_of(plugin: &Plugin) -> Vec<String> {
+    let bare = (plugin.marketplace == INLINE).then(|| plugin.name().to_owned());
+    bare.into_iter().chain([format!("{}@{}", plugin.name(), plugin.marketplace)]).collect()
 }
 
 /// The settings of every scope. They are read once: later edits need a new session.
@@ -91,12 +119,19 @@ impl Settings {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(self),
             Err(error) => Err(format!("cannot be read: {error}")),
             Ok(length) if length as u64 > FILE_LIMIT => Err("is larger than 4 MiB".to_owned()),
-            Ok(_) => text::decode(&bytes).and_then(|source| text::parse_json(&source)),
+            Ok(_) => Self::parse_file(&bytes),
         };
         match json {
             Ok(json) => self.add(scope, origin, json),
             Err(why) => Err(SettingsError { origin, message: format!("the file {why}") }),
         }
+    }
+
+    /// Reads a JSON object as a settings file is read, for a host's own files. An error is said of
+    /// the file, such as "is not valid JSON".
+    pub fn parse_file(bytes: &[u8]) -> Result<Json, String> {
+        let source = text::decode(bytes)?;
+        text::refuse_repeated_keys(&source).and_then(|()| text::parse_json(&source))
     }
 
     /// Sets one scope.
@@ -108,7 +143,7 @@ impl Settings {
         if let (Scope::Workspace, Some(keys)) = (scope, whole.as_object_mut()) {
             keys.remove("pluginConfigs");
         }
-        match text::typed(&whole) {
+        match text::typed(&whole).and_then(|known| check(&known, &whole).map(|()| known)) {
             Ok(known) => self.sources.insert(scope, Source { origin, known, whole }),
             Err(message) => return Err(SettingsError { origin, message }),
         };
@@ -158,14 +193,23 @@ impl Settings {
         self.sources.values().filter_map(read).collect()
     }
 
+    /// The keys of `pluginConfigs` that are `required`, and that name none of `plugins`.
+    pub fn required_beside(&self, plugins: &[Plugin]) -> Vec<&str> {
+        let configs = self.known().flat_map(|known| &known.plugin_configs);
+        let last_word: BTreeMap<_, _> =
+            configs.filter_map(|(key, config)| Some((key, config.required?))).collect();
+        let is_there = |key: &String| plugins.iter().any(|plugin| keys_of(plugin).contains(key));
+        let absent =
+            last_word.into_iter().filter(|(key, is_required)| *is_required && !is_there(key));
+        absent.map(|(key, _)| key.as_str()).collect()
+    }
+
     /// One plugin's entry of `pluginConfigs`, merged key by key.
     pub(crate) fn plugin_config(&self, plugin: &Plugin) -> PluginConfig {
-        let qualified = format!("{}@{}", plugin.name(), plugin.marketplace);
-        let bare = (plugin.marketplace == INLINE).then_some(plugin.name());
-        let aliases = [bare, Some(&qualified)].into_iter().flatten();
+        let keys = keys_of(plugin);
         let configs = self
             .known()
-            .flat_map(|known| aliases.clone().filter_map(|alias| known.plugin_configs.get(alias)));
+            .flat_map(|known| keys.iter().filter_map(|key| known.plugin_configs.get(key)));
         configs.fold(PluginConfig::default(), |mut merged, config| {
             merged.options.extend(config.options.clone());
             merged.grants.add(&config.grants);

@@ -10,7 +10,7 @@ use crate::graph::Sources;
 use crate::manifest::Entry;
 use crate::options;
 use crate::plan::PlannedMod;
-use crate::plugin::Plugin;
+use crate::plugin::{NO_MODULES, Plugin};
 
 /// The Mod that is being tested or validated.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,9 +27,7 @@ impl Subject {
     pub fn of(plugin: &Plugin) -> Result<Self, LoadError> {
         let entries = plugin.entries()?;
         if entries.is_empty() {
-            let message =
-                r#"it has no modules; add hooks/hooks.json with { "modules": ["./register.ts"] }"#;
-            return Err(plugin.error(LoadStage::Manifest, message));
+            return Err(plugin.error(LoadStage::Manifest, NO_MODULES));
         }
         let schema = Value::from_json(&plugin.manifest.user_config)
             .map_err(|why| plugin.error(LoadStage::Options, why.to_string()))?;

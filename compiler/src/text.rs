@@ -1,6 +1,9 @@
 //! Files as people save them: with a byte order mark, and JSON with comments or trailing commas.
 
-use jsonc_parser::ParseOptions;
+use std::collections::HashSet;
+
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{ParseOptions, ast};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -11,15 +14,39 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, String> {
     }
 }
 
-/// A file with nothing but white space and comments reads as an empty object.
-pub(crate) fn parse_json(text: &str) -> Result<Json, String> {
-    let options = ParseOptions {
+fn options() -> ParseOptions {
+    ParseOptions {
         allow_loose_object_property_names: false,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
         ..ParseOptions::default()
-    };
-    match jsonc_parser::parse_to_serde_value::<Option<Json>>(text, &options) {
+    }
+}
+
+/// The first key that an object has twice, and where it stands the second time.
+fn repeated_key<'a>(value: &'a ast::Value<'_>) -> Option<(&'a str, usize)> {
+    let mut seen = HashSet::new();
+    value.as_object()?.properties.iter().find_map(|property| match property.name.as_str() {
+        key if !seen.insert(key) => Some((key, property.start())),
+        _ => repeated_key(&property.value),
+    })
+}
+
+/// A parser would keep only the later of two blocks, and with it lose the rules in the earlier.
+pub(crate) fn refuse_repeated_keys(text: &str) -> Result<(), String> {
+    let tree = jsonc_parser::parse_to_ast(text, &Default::default(), &options());
+    match tree.ok().and_then(|tree| tree.value).as_ref().and_then(repeated_key) {
+        Some((key, offset)) => {
+            let line = text[..offset].split('\n').count();
+            Err(format!("has {key:?} a second time in line {line}; merge the two"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A file with nothing but white space and comments reads as an empty object.
+pub(crate) fn parse_json(text: &str) -> Result<Json, String> {
+    match jsonc_parser::parse_to_serde_value::<Option<Json>>(text, &options()) {
         Ok(None) => Ok(Json::Object(serde_json::Map::new())),
         Ok(Some(json)) if json.is_object() => Ok(json),
         Ok(Some(_)) => Err("must hold a JSON object".to_owned()),

@@ -33,7 +33,7 @@ class Client:
         self._answering: dict[str, asyncio.Task[None]] = {}
 
     def _send(self, **message: Json) -> None:
-        self._output.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self._output.write(json.dumps({"jsonrpc": "2.0", **message}, allow_nan=False).encode() + b"\n")
 
     async def request(self, method: str, **params: Json) -> Json:
         """Cancelling the task cancels the request."""
@@ -41,8 +41,8 @@ class Client:
             raise ModrailError(ENDED)
         number = next(self._ids)
         answer = self._asked[number] = asyncio.get_running_loop().create_future()
-        self._send(id=number, method=method, params=params)
         try:
+            self._send(id=number, method=method, params=params)
             return await answer
         except asyncio.CancelledError:
             self._send(method="cancel", params={"requestId": number})

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { connect, proxied, root, SCRIPTED, SERVER, write } from './mcp-support.mjs';
@@ -80,6 +80,21 @@ test('a server that dies in a call gives a clear error', async (t) => {
   await assert.rejects(read(await connect(t, proxied(PASS, dying)), root), /the MCP server sh has ended/);
 });
 
+test('a server that dies is noticed although a descendant keeps its output open', async (t) => {
+  const dying = ['sh', '-c', 'sleep 600 & sed -u /tools.call/Q | "$@"', 'sh', ...SERVER];
+  await assert.rejects(read(await connect(t, proxied(PASS, dying)), root), /the MCP server sh has ended/);
+});
+
+test("the settings' rules apply, and a signal ends the session and all of the server", async (t) => {
+  t.after(() => write('home/settings.json', ''));
+  write('home/settings.json', JSON.stringify({ permissions: { deny: ['mcp__files__read_text_file'] }, pluginConfigs: { m0: { grants: { write: [join(root, 'ended')] } } } }));
+  const lingering = ['sh', '-c', `"$@"; trap 'touch ${root}/stopped; exit' TERM; sleep 600`, 'sh', ...SERVER];
+  const client = await connect(t, proxied(`on('session.end', async ($, e, next) => (await $.fs.write('${root}/ended', ''), next(e)));`, lingering));
+  assert.match((await read(client, root)).content[0].text, /permissions.deny/);
+  await new Promise((resolve) => ((client.onclose = resolve), process.kill(client.transport.pid)));
+  assert.deepEqual(['ended', 'stopped'].map((name) => existsSync(join(root, name))), [true, true]);
+});
+
 for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { pin: '2026-07-28' }]]) {
   const open = (t, command, capabilities = {}, handlers = {}) => connect(t, command, { capabilities, versionNegotiation: { mode } }, handlers);
   const textOf = async (client, name, args) => (await client.callTool({ name, arguments: args })).content.map(({ text }) => text).join('|');
@@ -150,7 +165,17 @@ for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { p
     test('an answer that cannot be read is an error, and the next call works', async (t) => {
       const client = await open(t, proxied(PASS, SCRIPTED));
       await assert.rejects(client.callTool({ name: 'broken' }), /cannot be read/);
+      await assert.rejects(client.callTool({ name: 'notJson' }), /cannot be read/);
       assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said');
+    });
+
+    test('a redactor sees structured content and the data of an error', async (t) => {
+      const client = await open(t, proxied('', SCRIPTED, ['--plugin-dir', 'examples/secret-redactor']));
+      for (const name of ['summary', 'failing']) {
+        const answer = JSON.stringify(await client.callTool({ name }));
+        assert.match(answer, /DB_PASSWORD=\[redacted\]/);
+        assert.doesNotMatch(answer, /hunter2/);
+      }
     });
 
     test('a hooked call cannot become a task', async (t) => {

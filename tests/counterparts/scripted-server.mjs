@@ -14,6 +14,11 @@ serveStdio(() => {
     echo: ({ arguments: given }) => text(given.text),
     odd: () => ({ content: [{ type: 'resource_link', name: 'a', uri: 'note://a' }], structuredContent: { third: 1 / 3, long: 0.1 + 0.2, tiny: 2.225073858507201e-308 }, unknown: 1 }),
     broken: () => text('\ud83d'),
+    summary: () => ({ ...text('one row'), structuredContent: { rows: ['DB_PASSWORD=hunter2'] } }),
+    failing() {
+      throw Object.assign(new Error('no'), { code: -32001, data: 'DB_PASSWORD=hunter2' });
+    },
+    notJson: (_, { mcpReq }) => new Promise(() => process.stdout.write(`{"id": "${mcpReq.id}", "result": NaN}\n`)),
     cancelled: () => text(cancelled),
     change: async () => (await server.sendToolListChanged(), text('changed')),
     async slow({ _meta }, { mcpReq }) {

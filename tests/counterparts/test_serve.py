@@ -147,6 +147,36 @@ class Serve(unittest.IsolatedAsyncioTestCase):
         self.assertEqual([call["input"] for call in asked], [{}, *[{"path": "b"}] * 3])
         self.assertEqual(outcome["result"], {"output": "done", "image": [1]})
 
+    async def test_a_misspelt_flag_cannot_skip_the_hosts_check(self):
+        async with connect(PROGRAM, {}) as server:
+            await server.request("session/start", session="a")
+            with self.assertRaisesRegex(ModrailError, "unknown field `hasPermission`"):
+                await server.request("tool/call", session="a", id="1", tool="t", input={}, hasPermission=True)
+
+    async def test_an_oversized_answer_fails_its_own_call_alone(self):
+        async def run(attempt):
+            if attempt["id"] == "large":
+                return {"output": "x" * (65 << 20)}
+            await large
+            return {"output": "done"}
+
+        async with connect(PROGRAM, {"host/run": run}) as server:
+            await server.request("session/start", session="a")
+            call = {"session": "a", "tool": "t", "input": {}}
+            small, large = (asyncio.create_task(server.request("tool/call", id=name, **call)) for name in ("small", "large"))
+            self.assertEqual((await small)["result"], {"output": "done"})
+            self.assertEqual((await large)["result"], {"error": "a message is longer than 64 MiB"})
+
+    async def test_ending_a_session_cancels_a_call_that_no_hook_hears(self):
+        async def run(_):
+            await server.request("session/end", session="a")
+            await asyncio.Future()
+
+        async with connect(PROGRAM, {"host/run": run}) as server:
+            await server.request("session/start", session="a")
+            outcome = await server.request("tool/call", session="a", id="1", tool="t", input={})
+        self.assertEqual((outcome["kind"], outcome["attempts"][0]["hasRun"]), ("failed", True))
+
     async def test_a_cancelled_call_cancels_its_attempt(self):
         began, stopped = asyncio.Event(), asyncio.Event()
 

@@ -172,6 +172,9 @@ fn rules_deny_before_they_ask_before_they_allow() {
         .scratch
         .write("system.json", r#"{ "permissions": { "deny": ["run_shell_command(rm *)"] } }"#);
     assert_has(&machine.run(&["-p", "/help"]).err, "has a pattern");
+    machine.scratch.write("system.json", r#"{ "permissions": { "deny": ["Bash"] } }"#);
+    let call = r#"/tool run_shell_command { "command": "true" }"#;
+    assert_has(&machine.run(&["-p", call]).err, "permissions.deny");
 }
 
 #[test]

@@ -157,3 +157,16 @@ fn a_test_can_act_on_what_it_has_rendered_and_dispose_of_a_command() {
     let finished = run_tests(&machine, body, &[]);
     assert_eq!(verdicts(&finished.out), ["(pass) presses"], "{}", finished.out);
 }
+
+#[test]
+fn common_slips_are_given_a_place_or_a_hint() {
+    let body = "on('command.run', { command: '/go' }, ($) => $.fs.readFile('a'));";
+    let machine = machine_with(body);
+    let said = machine.run(&["validate", "../mod"]).out;
+    assert_has(&said, "hooks/register.js:2:1: the hook on `command.run` can never fire");
+    assert_has(&said, "did you mean `fs.read`?");
+    machine.scratch.write("mod/hooks/lib.js", "export const one = 1;");
+    let entry = "\nimport { two } from './lib.js'; export const register = () => two;";
+    machine.scratch.write("mod/hooks/register.js", entry);
+    assert_has(&machine.run(&["validate", "../mod"]).err, "hooks/register.js:2:21: SyntaxError");
+}

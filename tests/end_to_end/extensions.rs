@@ -107,3 +107,15 @@ fn state_of_a_later_format_is_neither_read_nor_overwritten() {
     assert_has(&machine.run(&["trust"]).err, "its format is version 2");
     assert_eq!(machine.scratch.read("home/state.json").unwrap(), r#"{ "version": 2 }"#);
 }
+
+#[test]
+fn a_broken_mod_replaces_no_working_one_and_can_be_got_past() {
+    let machine = ready();
+    let install = |folder| machine.run(&["extensions", "install", folder, "--consent"]);
+    machine.scratch.mod_with_body("hello-mod", "x(");
+    assert_has(&install("../hello-mod").err, "The installed hello-mod stays as it is");
+    assert_has(&machine.run(&["-p", "/hello"]).out, "Hello, stranger!");
+    machine.scratch.mod_with_body("other", "x(");
+    assert_has(&install("../other").err, "other cannot load: hooks/register.js:3:1");
+    assert_has(&machine.run(&["-p", "/hello"]).err, "run `modrail extensions disable other`");
+}

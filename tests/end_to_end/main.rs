@@ -12,6 +12,7 @@ mod headless;
 mod model;
 mod repl;
 mod samples;
+mod settings;
 mod store;
 
 use modrail_tests::cli::Machine;

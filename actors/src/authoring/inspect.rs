@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use modrail_bus::catalogue::Kind;
 use modrail_bus::failure::Place;
 use modrail_bus::hooks::Hook;
+use modrail_bus::matcher::Matcher;
 use modrail_bus::profile::Profile;
+use modrail_bus::shape;
 use modrail_compiler::{Plugin, Subject, Uses};
 use serde::Serialize;
 
@@ -55,6 +57,13 @@ fn grants_for(call: &str) -> &'static [&'static str] {
     }
 }
 
+fn names_no_command(hook: &Hook) -> bool {
+    hook.matcher.as_ref().is_some_and(|matcher| {
+        let is_impossible = |named: &Matcher| !named.might_match_any(&shape::is_name);
+        matcher.field("name").is_some() || matcher.field("command").is_some_and(is_impossible)
+    })
+}
+
 impl Inspection {
     fn new(hooks: &[Hook], uses: Uses, profile: &Profile) -> Self {
         let catalogue = &profile.catalogue;
@@ -73,6 +82,11 @@ impl Inspection {
                 })
             } else if hook.matcher.as_ref().is_some_and(|matcher| !matcher.is_satisfiable()) {
                 Some("can never fire, since its matcher has an empty list".to_owned())
+            } else if hook.pattern.exact() == Some("command.run") && names_no_command(hook) {
+                Some(
+                    "can never fire; match a command as { command: 'name' }, with no slash"
+                        .to_owned(),
+                )
             } else {
                 (hook.pattern.exact() == Some("ui.resolve"))
                     .then(|| "can never fire, since $.ui.resolve raises no event".to_owned())

@@ -27,14 +27,14 @@ impl ToolOutput for String {
     }
 }
 
-/// The record itself. It is an error if it has the key `error`.
+/// The record itself. It is an error if it has an `error` that is not `null`.
 impl ToolOutput for Json {
     fn record(&self) -> Json {
         self.clone()
     }
 
     fn is_error(&self) -> bool {
-        self.get("error").is_some()
+        !self["error"].is_null()
     }
 }
 

@@ -91,7 +91,10 @@ fn words(list: &str) -> Vec<String> {
 }
 
 impl Row {
-    /// An event that the host raises and answers, with nothing pinned. See [`crate::shape`].
+    /// An event that the host raises and answers, with nothing pinned.
+    ///
+    /// A shape is written much as in TypeScript, such as `{id: number, tags?: string[]}`. A record
+    /// is closed unless it ends in `...`, and `any` fits everything.
     pub fn engine(name: &str, input: &str, answer: &str) -> Self {
         Self {
             name: name.to_owned(),
@@ -158,11 +161,13 @@ impl Row {
     }
 
     /// Whether `null` is a value of this method. For any other, JSON's `null` stands for `undefined`.
+    #[doc(hidden)]
     pub fn may_be_null(&self) -> bool {
         ["session.repo", "session.surface"].contains(&&*self.name)
     }
 
     /// Whether `pattern` selects this event.
+    #[doc(hidden)]
     pub fn is_selected_by(&self, pattern: &Pattern) -> bool {
         pattern.selects(&self.name) && (!self.is_exact_only || pattern.exact().is_some())
     }
@@ -243,6 +248,7 @@ impl Catalogue {
     }
 
     /// Leaves unanswered all that a host would serve, as a test does.
+    #[doc(hidden)]
     pub fn remove_host(&mut self) {
         let is_served = |row: &&mut Row| {
             matches!(row.end, End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_))
@@ -254,6 +260,7 @@ impl Catalogue {
     }
 
     /// The row of a method that a Mod adds, or `None` past [`MOST_PROVIDED`].
+    #[doc(hidden)]
     pub fn provide(&self, name: &str) -> Option<EventId> {
         let slots = self.provided.get_or_init(|| vec![OnceLock::new(); MOST_PROVIDED]);
         let made = || Row::call(name, "any").ends(End::Unanswered);
@@ -262,6 +269,7 @@ impl Catalogue {
     }
 
     /// Whether the part of `name` before its dot is a noun of the profile itself.
+    #[doc(hidden)]
     pub fn has_noun_of(&self, name: &str) -> bool {
         let noun = name.split('.').next().unwrap_or_default();
         self.rows
@@ -275,6 +283,7 @@ impl Catalogue {
     }
 
     /// The row of an id that may have come from outside.
+    #[doc(hidden)]
     pub fn get(&self, event: EventId) -> Option<&Row> {
         let provided = || self.provided.get()?.get(event.0 - self.rows.len())?.get();
         self.rows.get(event.0).or_else(provided)
@@ -290,7 +299,10 @@ impl Catalogue {
     pub fn hint(&self, name: &str) -> String {
         let names = self.rows.iter().map(|row| row.name.as_str());
         let scored = names.map(|known| (strsim::damerau_levenshtein(name, known), known));
-        let nearest = scored.filter(|(distance, _)| (1..=2).contains(distance)).min();
+        let is_near = |&(distance, known): &(usize, &str)| {
+            distance > 0 && (distance <= 2 || name.starts_with(known))
+        };
+        let nearest = scored.filter(is_near).min();
         nearest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default()
     }
 }

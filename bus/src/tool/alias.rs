@@ -56,6 +56,7 @@ impl ToolAlias {
     }
 
     /// The tool that an event is about, and the field that names it.
+    #[doc(hidden)]
     pub fn tool_of(event: &Value) -> Option<(&'static str, &str)> {
         SPELLINGS.into_iter().find_map(|(key, _)| Some((key, event.get(key).as_str()?)))
     }
@@ -83,6 +84,7 @@ impl ToolAlias {
     }
 
     /// An event about the host's tool, under the alias.
+    #[doc(hidden)]
     pub fn show(&self, event: &Value) -> Value {
         self.translate(event, true)
     }
@@ -93,6 +95,7 @@ impl ToolAlias {
     }
 
     /// An answer from beneath, under the alias.
+    #[doc(hidden)]
     pub fn show_answer(&self, answer: Value) -> Value {
         match (&self.result, answer.get("result").fields()) {
             (Some((template, path)), [(key, output)]) if matches!(&**key, "output" | "error") => {

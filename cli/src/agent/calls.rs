@@ -45,10 +45,8 @@ impl ToolRunner {
         let is_of_mod = || turn.session.tools().iter().any(|tool| tool.name == *name);
         let refusal = if !tools::NAMES.contains(&name.as_str()) && !is_of_mod() {
             Some(format!("There is no tool {name}. The tools are {}.", tools::NAMES.join(", ")))
-        } else if self.permissions.denies(name) {
-            Some(format!("{name} is denied by permissions.deny in the settings."))
         } else {
-            fault
+            self.permissions.denial(name).or(fault)
         };
         let request = request.cancel_on(turn.cancel.clone());
         // A call that can never run stays away from the Mods, but it still counts.

@@ -3,7 +3,7 @@
 mod calls;
 mod model;
 mod moments;
-mod permissions;
+pub mod permissions;
 mod serving;
 pub mod tools;
 

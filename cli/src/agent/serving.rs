@@ -85,7 +85,7 @@ impl Agent {
     pub fn verdict(&self, tool: &str, input: &Json) -> Json {
         let permissions = &self.tools.permissions;
         let verdict = match Action::parse(tool, input, &self.tools.workspace) {
-            _ if permissions.denies(tool) || !tools::NAMES.contains(&tool) => {
+            _ if permissions.denial(tool).is_some() || !tools::NAMES.contains(&tool) => {
                 Verdict::Deny(format!("{tool} is no tool that can be called"))
             }
             Ok(action) => permissions.verdict(tool, &action),

@@ -32,6 +32,8 @@ pub fn init(dir: &Path) -> anyhow::Result<()> {
             .and_then(|()| std::fs::write(&path, content));
         written.with_context(|| format!("{} cannot be written", path.display()))?;
     }
-    output::say(&format!("Wrote the Mod {name}. Next: modrail test {}", dir.display()));
+    let folder = dir.to_string_lossy();
+    let quoted = shlex::try_quote(&folder)?;
+    output::say(&format!("Wrote the Mod {name}. Next: modrail test {quoted}"));
     Ok(())
 }

@@ -8,43 +8,15 @@ use std::process::ExitCode;
 use std::rc::Rc;
 
 use modrail::CancellationToken;
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::agent::{Approver, Nobody};
-use crate::args::{InputFormat, SessionArgs};
+use crate::args::{HostArgs, InputFormat};
 use crate::home::Home;
 use crate::host::Host;
+use crate::signals::Signals;
 
 const PASSED_CALL_LIMIT: u8 = 55;
 const INTERRUPTED: u8 = 130;
-
-pub struct Signals {
-    interrupt: Signal,
-    endings: [Signal; 3],
-    /// Set by SIGTERM, SIGHUP and SIGQUIT, which end the run and not just the turn.
-    must_exit: bool,
-}
-
-impl Signals {
-    fn listen() -> std::io::Result<Self> {
-        let endings = [
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-            signal(SignalKind::quit())?,
-        ];
-        Ok(Self { interrupt: signal(SignalKind::interrupt())?, endings, must_exit: false })
-    }
-
-    async fn next(&mut self) {
-        let [terminate, hang_up, quit] = &mut self.endings;
-        self.must_exit |= tokio::select! {
-            _ = self.interrupt.recv() => false,
-            _ = terminate.recv() => true,
-            _ = hang_up.recv() => true,
-            _ = quit.recv() => true,
-        };
-    }
-}
 
 /// Runs one turn to its result. A signal cancels it, and so does `interrupted`.
 async fn take_turn(
@@ -65,7 +37,7 @@ async fn take_turn(
     turn.await
 }
 
-pub async fn run(home: Home, args: SessionArgs) -> anyhow::Result<ExitCode> {
+pub async fn run(home: Home, args: HostArgs) -> anyhow::Result<ExitCode> {
     let (prompt, format) = (args.prompt.clone(), args.input_format);
     let is_interactive =
         prompt.is_none() && format == InputFormat::Text && std::io::stdin().is_terminal();

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use modrail::{Activation, Consent, Engine, Isolation, Plugin, Profile};
+use modrail::{Activation, Consent, Engine, Error, Isolation, LoadStage, Plugin, Profile};
 use walkdir::WalkDir;
 
 use super::state::{COPY_PREFIX, Installation};
@@ -40,16 +40,29 @@ pub fn run(home: &Home, action: ExtensionAction) -> anyhow::Result<()> {
     }
 }
 
+/// Says what a Mod will ask for. One that cannot load may not take the place of an earlier version.
+fn preview(home: &Home, plugin: &Plugin) -> anyhow::Result<()> {
+    let (name, engine) = (plugin.name(), Engine::new(Isolation::Process)?);
+    match futures::executor::block_on(engine.inspect(plugin, &Profile::full())) {
+        Ok(inspection) if inspection.asks.is_empty() => {}
+        Ok(inspection) => say(&format!("{name} will ask for: {}", inspection.asks.join(", "))),
+        // Its `register` may only need options or another plugin, but its source must compile.
+        Err(Error::Load(error)) if error.stage == LoadStage::Compile => {
+            let is_update = State::read(home)?.extensions.contains_key(name);
+            ensure!(!is_update, "{error}\nThe installed {name} stays as it is");
+            output::warn(&error.to_string());
+        }
+        Err(_) => {}
+    }
+    Ok(())
+}
+
 fn install(home: &Home, source: &Path, has_consent: bool) -> anyhow::Result<()> {
     let plugin = Plugin::open(source)?;
     let name = plugin.name();
     plugin.check_hooks_file()?;
-    // A Mod that does not load by itself is told so when a session starts.
-    if let Ok(inspection) = crate::block_on(async {
-        Ok(Engine::new(Isolation::Process)?.inspect(&plugin, &Profile::full()).await?)
-    }) && !inspection.asks.is_empty()
-    {
-        say(&format!("{name} will ask for: {}", inspection.asks.join(", ")));
+    if plugin.is_mod() {
+        preview(home, &plugin)?;
     }
     ensure!(
         has_consent,

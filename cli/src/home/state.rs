@@ -8,13 +8,16 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
+use modrail::Settings;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
 use crate::save;
 
 const FORMAT_VERSION: u64 = 1;
+const RESET: &str =
+    "mend it, or remove it to forget the installed plugins, trusted folders and saved grants";
 /// Only folders with this prefix are ours to remove.
 pub const COPY_PREFIX: &str = "copy-";
 
@@ -51,13 +54,14 @@ impl State {
     pub fn read(home: &Home) -> anyhow::Result<Self> {
         let file = home.state_file();
         let parse = |bytes: Vec<u8>| {
-            let json: serde_json::Value = serde_json::from_slice(&bytes)?;
+            let json = Settings::parse_file(&bytes).map_err(|why| anyhow!("it {why}; {RESET}"))?;
+            ensure!(json["version"].is_u64(), "it has no version; {RESET}");
             let version = &json["version"];
             ensure!(
                 *version == FORMAT_VERSION,
                 "its format is version {version}, and this modrail reads {FORMAT_VERSION}; upgrade modrail"
             );
-            Ok(serde_json::from_value(json)?)
+            serde_path_to_error::deserialize(json).map_err(|why| anyhow!("{why}; {RESET}"))
         };
         match fs::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self {

@@ -6,11 +6,11 @@
 mod approval;
 mod changes;
 mod lists;
+mod server;
 mod tools;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
-use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -18,25 +18,30 @@ use anyhow::{Context, bail};
 use modrail::{CancellationToken, Notice, Session};
 use rmcp::model::{ErrorData, ProtocolVersion};
 use serde_json::Value as Json;
-use tokio_util::task::TaskTracker;
 
 use self::approval::Approvals;
 use self::changes::Changes;
 use self::lists::List;
+use self::server::ServerProcess;
+use crate::agent::permissions::Rules;
 use crate::args::McpArgs;
 use crate::home::Home;
 use crate::output;
 use crate::recipe::Recipe;
 use crate::rpc::{self, Answer, Incoming, Peer};
+use crate::signals::Signals;
 
 const CANCELLED: &str = "notifications/cancelled";
 /// Where a request has them, in the revisions that have no `initialize`.
 const CLIENT_CAPABILITIES: &str = "/_meta/io.modelcontextprotocol~1clientCapabilities";
-/// Once the client's input has closed: the time for open requests, and then for the server to exit.
-const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long open requests may go on once the client's input has closed.
+const LAST_REQUESTS: Duration = Duration::from_secs(2);
+/// How long the output of a server that has exited is still read. A descendant may hold it open.
+const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 struct Proxy {
     session: Session,
+    rules: Rules,
     client: Rc<Peer>,
     server: Rc<Peer>,
     /// What Mods know the server as.
@@ -48,7 +53,6 @@ struct Proxy {
     changes: Changes,
     /// The ids of the client's open requests that went to the server as they were.
     relayed: RefCell<HashSet<String>>,
-    tasks: TaskTracker,
 }
 
 /// Whether a request is of a revision in which the server may send no request of its own.
@@ -108,7 +112,7 @@ impl Proxy {
             Some(own) => {
                 let (proxy, params) = (Rc::clone(self), message["params"].take());
                 // A request that has been cancelled must have no answer.
-                self.client.answer(id, &self.tasks, async move |cancel: CancellationToken| {
+                self.client.answer(id, async move |cancel: CancellationToken| {
                     cancel.run_until_cancelled(proxy.serve(own, &method, params)).await
                 });
             }
@@ -129,7 +133,7 @@ impl Proxy {
         self.changes.forget(id);
     }
 
-    async fn relay_server(&self, mut lines: Incoming) {
+    async fn relay_server(self: Rc<Self>, mut lines: Incoming) {
         while let Some(line) = lines.recv().await {
             match self.server.take(line) {
                 Some(Ok(mut message)) => {
@@ -168,15 +172,6 @@ impl Proxy {
         }
     }
 
-    async fn finish_open_requests(&self) {
-        self.client.stop_asking();
-        self.tasks.close();
-        if tokio::time::timeout(LAST_WORDS, self.tasks.wait()).await.is_err() {
-            self.client.cancel_all();
-            self.tasks.wait().await;
-        }
-    }
-
     fn fail_relayed(&self) {
         for id in self.relayed.take() {
             let id = serde_json::from_str(&id).unwrap_or_default();
@@ -188,16 +183,19 @@ impl Proxy {
 pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     let (program, arguments) =
         args.server.split_first().context("give the server's command after --")?;
-    let session = Recipe::new(home, args.session, false)?.builder(0)?.start().await?;
-    let mut command = Command::new(program);
-    let started = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut child =
-        started.with_context(|| format!("the MCP server {program} cannot be started"))?;
-    let (input, output) =
-        child.stdin.take().zip(child.stdout.take()).context("the server has no pipes")?;
+    let recipe = Recipe::new(home, args.session, false)?;
+    let (rules, mut signals) = (Rules::read(&recipe.settings)?, Signals::listen()?);
+    let started = async { anyhow::Ok(recipe.builder(0)?.start().await?) };
+    let session = tokio::select! {
+        started = started => started.map_err(|error| recipe.explain(error))?,
+        () = signals.next() => return Ok(()),
+    };
+    let (mut process, input, output) = ServerProcess::start(program, arguments)
+        .with_context(|| format!("the MCP server {program} cannot be started"))?;
     let proxy = Rc::new(Proxy {
         session,
-        client: Peer::new("the MCP client", std::io::stdout(), CANCELLED),
+        rules,
+        client: Peer::new("the MCP client", rpc::standard_output(), CANCELLED),
         server: Peer::new(&format!("the MCP server {program}"), input, CANCELLED),
         name: args.name.map(OnceCell::from).unwrap_or_default(),
         client_capabilities: RefCell::default(),
@@ -205,26 +203,30 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
         approvals: Approvals::default(),
         changes: Changes::default(),
         relayed: RefCell::default(),
-        tasks: TaskTracker::new(),
     });
+    let mut relay = tokio::task::spawn_local(Rc::clone(&proxy).relay_server(rpc::read(output)));
     let wind_down = async {
         tokio::select! {
             () = proxy.relay_client(rpc::read(std::io::stdin())) => {}
             () = proxy.relay_notices() => {}
+            () = signals.next() => {}
         }
-        proxy.finish_open_requests().await;
-        proxy.server.close();
-        tokio::time::sleep(LAST_WORDS).await;
+        proxy.client.finish(LAST_REQUESTS).await;
     };
-    tokio::select! {
-        () = proxy.relay_server(rpc::read(output)) => {}
-        () = wind_down => {}
+    let has_server_died = tokio::select! {
+        _ = &mut relay => true,
+        _ = process.child.wait() => true,
+        () = wind_down => false,
+    };
+    let lost_session = proxy.session.ended();
+    proxy.server.close_output();
+    let status = process.stop().await?;
+    if !relay.is_finished() {
+        let _ = tokio::time::timeout(LAST_OUTPUT, relay).await;
     }
-    let (has_server_died, lost_session) = (!proxy.server.is_closed(), proxy.session.ended());
-    proxy.server.close();
+    proxy.server.stop_asking();
     proxy.fail_relayed();
-    proxy.finish_open_requests().await;
-    let status = child.kill().and_then(|()| child.wait())?;
+    proxy.client.finish(LAST_REQUESTS).await;
     proxy.session.shutdown().await;
     proxy.relay_notices().await;
     match lost_session {

@@ -13,7 +13,11 @@ struct Served(Answer);
 
 impl ToolOutput for Served {
     fn record(&self) -> Json {
-        let text = self.0.as_ref().map_or_else(|error| error.message.to_string(), text_of);
+        let text = match &self.0 {
+            Ok(result) => text_of(result),
+            Err(ErrorData { message, data: Some(data), .. }) => format!("{message}\n{data}"),
+            Err(error) => error.message.to_string(),
+        };
         json!({ if self.is_error() { "error" } else { "output" }: text })
     }
 
@@ -26,15 +30,33 @@ impl ToolOutput for Served {
     }
 }
 
+/// Whether each string in `data` is one of `texts`, or one of those is its JSON.
+fn repeats(data: &Json, texts: &[&str]) -> bool {
+    fn is_among(data: &Json, texts: &[&str]) -> bool {
+        match data {
+            Json::String(text) => texts.contains(&text.as_str()),
+            Json::Object(fields) => fields.values().all(|field| is_among(field, texts)),
+            _ => false,
+        }
+    }
+    is_among(data, texts)
+        || texts
+            .iter()
+            .any(|text| serde_json::from_str::<Json>(text).is_ok_and(|json| json == *data))
+}
+
+/// A result's text, and then as JSON its structured content and any field that is not known.
 fn text_of(result: &Json) -> String {
     let blocks = result["content"].as_array().into_iter().flatten();
-    let texts: Vec<_> = blocks
+    let mut texts: Vec<_> = blocks
         .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
         .collect();
-    match result.get("structuredContent") {
-        Some(structured) if texts.is_empty() => structured.to_string(),
-        _ => texts.join("\n"),
-    }
+    let is_data = |key: &str| !["content", "isError", "resultType", "_meta"].contains(&key);
+    let fields = result.as_object().into_iter().flatten();
+    let data = fields.filter(|(key, data)| is_data(key) && !repeats(data, &texts));
+    let data: Vec<_> = data.map(|(_, data)| data.to_string()).collect();
+    texts.extend(data.iter().map(String::as_str));
+    texts.join("\n")
 }
 
 fn answer_of(outcome: ToolOutcome<Served>) -> Answer {
@@ -86,7 +108,7 @@ impl Proxy {
                 attempt.refuse(format!("the Mod that registered {tool} did not answer this call"));
                 continue;
             }
-            let verdict = attempt.check(Verdict::Allow).await;
+            let verdict = attempt.check(self.rules.verdict(&tool).unwrap_or(Verdict::Allow)).await;
             if let Verdict::Ask(reason) = &verdict {
                 let is_approved = match decision.take_if(|made| made.input == **attempt.input()) {
                     Some(Decision { is_approved, .. }) => is_approved,
@@ -120,8 +142,12 @@ impl Proxy {
     async fn forward(&self, tool: &str, input: &Json, mut params: Json, was_asked: bool) -> Served {
         params["arguments"] = input.clone();
         let mut served = Served(self.server.ask("tools/call", params).await);
-        if let (true, Ok(result)) = (was_asked && served.is_unfinished(), &mut served.0) {
-            self.approvals.carry(tool, input, result);
+        if let (true, Ok(result)) = (served.is_unfinished(), &mut served.0) {
+            // No hook sees such a result, and it has no place for these.
+            ["content", "structuredContent"].into_iter().for_each(|key| remove(result, "", key));
+            if was_asked {
+                self.approvals.carry(tool, input, result);
+            }
         }
         served
     }

@@ -6,6 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io::Write;
 use std::rc::Rc;
+use std::time::Duration;
 
 use modrail::CancellationToken;
 use rmcp::model::ErrorData;
@@ -13,17 +14,23 @@ use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
-use self::read::Line;
+use self::read::{Envelope, Line};
 pub use self::read::{Incoming, read};
 
 pub type Answer = Result<Json, ErrorData>;
+/// Takes each line that is sent. That the peer has gone is left for its reader to find.
+pub type Output = Box<dyn FnMut(Vec<u8>)>;
+
+pub fn standard_output() -> Output {
+    Box::new(|line| drop(std::io::stdout().write_all(&line)))
+}
 
 /// The other side of a connection.
 pub struct Peer {
     name: String,
     /// It tells our ids from those that we relay, which may be another modrail's.
     id_prefix: String,
-    output: RefCell<Option<Box<dyn Write>>>,
+    output: RefCell<Option<Output>>,
     /// The method of the notification that cancels a request, whose `requestId` names it.
     cancellation: &'static str,
     last_id: Cell<u64>,
@@ -31,6 +38,7 @@ pub struct Peer {
     is_closed: Cell<bool>,
     asked: RefCell<HashMap<String, oneshot::Sender<Answer>>>,
     answering: RefCell<HashMap<String, CancellationToken>>,
+    tasks: TaskTracker,
 }
 
 /// Tells the peer if a request is given up before its answer.
@@ -45,17 +53,17 @@ impl Drop for Asked<'_> {
 }
 
 impl Peer {
-    pub fn new(name: &str, output: impl Write + 'static, cancellation: &'static str) -> Rc<Self> {
-        let output = RefCell::new(Some(Box::new(output) as Box<dyn Write>));
+    pub fn new(name: &str, output: Output, cancellation: &'static str) -> Rc<Self> {
         Rc::new(Self {
             name: name.to_owned(),
             id_prefix: format!("modrail-{}-", std::process::id()),
-            output,
+            output: Some(output).into(),
             cancellation,
             last_id: Cell::default(),
             is_closed: Cell::default(),
             asked: RefCell::default(),
             answering: RefCell::default(),
+            tasks: TaskTracker::new(),
         })
     }
 
@@ -67,13 +75,12 @@ impl Peer {
         ErrorData::internal_error(format!("{} has ended", self.name), None)
     }
 
-    /// That the peer has gone is left for its reader to find.
     pub fn send(&self, message: &Json) {
         if let (Some(output), Ok(mut line)) =
             (&mut *self.output.borrow_mut(), serde_json::to_vec(message))
         {
             line.push(b'\n');
-            let _ = output.write_all(&line).and_then(|()| output.flush());
+            output(line);
         }
     }
 
@@ -93,7 +100,7 @@ impl Peer {
     }
 
     pub async fn ask(&self, method: &str, params: Json) -> Answer {
-        if self.is_closed() {
+        if self.is_closed.get() {
             return Err(self.ended());
         }
         self.last_id.update(|id| id + 1);
@@ -112,12 +119,11 @@ impl Peer {
     pub fn answer(
         self: &Rc<Self>,
         id: Json,
-        tasks: &TaskTracker,
         work: impl AsyncFnOnce(CancellationToken) -> Option<Answer> + 'static,
     ) {
         let (peer, cancel) = (Rc::clone(self), CancellationToken::new());
         self.answering.borrow_mut().insert(id.to_string(), cancel.clone());
-        tasks.spawn_local(async move {
+        self.tasks.spawn_local(async move {
             let answer = work(cancel).await;
             peer.answering.borrow_mut().remove(&id.to_string());
             answer.into_iter().for_each(|answer| peer.respond(&id, answer));
@@ -129,15 +135,30 @@ impl Peer {
     pub fn take(&self, line: Line) -> Option<Result<Json, (Json, ErrorData)>> {
         match line {
             Line::Message(message) => self.take_message(message).map(Ok),
-            Line::Unreadable(id, error) => Some(Err((id, error))),
-            Line::TooLong(error) => {
-                for (id, reply) in self.asked.take() {
-                    self.notify(self.cancellation, json!({ "requestId": id }));
-                    let _ = reply.send(Err(error.clone()));
+            Line::Unreadable(text, error) => {
+                match serde_json::from_str(&text).unwrap_or_default() {
+                    Envelope { id, method: Some(_) } => Some(Err((id, error))),
+                    Envelope { id, .. } => match Some(id)
+                        .filter(|id| !id.is_null())
+                        .or_else(|| self.answered_in(&text))
+                    {
+                        // So that nobody is left waiting for the answer that this was.
+                        Some(id) => self
+                            .take_message(json!({ "jsonrpc": "2.0", "id": id, "error": error }))
+                            .map(Ok),
+                        None => Some(Err((Json::Null, error))),
+                    },
                 }
-                Some(Err((Json::Null, error)))
             }
         }
+    }
+
+    /// The open request that a line which is not JSON seems to answer.
+    fn answered_in(&self, text: &str) -> Option<Json> {
+        let (_, rest) =
+            text.split_once(&self.id_prefix).filter(|_| !text.contains("\"method\""))?;
+        let id = format!("{}{}", self.id_prefix, rest.split('"').next()?);
+        self.asked.borrow().contains_key(&id).then(|| id.into())
     }
 
     fn take_message(&self, mut message: Json) -> Option<Json> {
@@ -164,13 +185,15 @@ impl Peer {
         None
     }
 
-    /// Cancels all that is being answered.
-    pub fn cancel_all(&self) {
-        self.answering.borrow().values().for_each(CancellationToken::cancel);
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.is_closed.get()
+    /// Waits for what is being answered, and cancels what is still open after `patience`. The peer
+    /// can be asked nothing more.
+    pub async fn finish(&self, patience: Duration) {
+        self.stop_asking();
+        self.tasks.close();
+        if tokio::time::timeout(patience, self.tasks.wait()).await.is_err() {
+            self.answering.borrow().values().for_each(CancellationToken::cancel);
+            self.tasks.wait().await;
+        }
     }
 
     /// Fails all that has been asked, or will be.
@@ -179,9 +202,7 @@ impl Peer {
         self.asked.take();
     }
 
-    /// The same, and closes the way out.
-    pub fn close(&self) {
-        self.stop_asking();
+    pub fn close_output(&self) {
         self.output.take();
     }
 }

@@ -1,92 +1,84 @@
 //! Lines of JSON from the other side, and what can still be told of one that is not readable.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 
 use rmcp::model::ErrorData;
-use rmcp::transport::async_rw::{JsonRpcMessageCodec, JsonRpcMessageCodecError};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio::sync::mpsc;
-use tokio_util::bytes::BytesMut;
-use tokio_util::codec::Decoder;
 
 const LONGEST_LINE: usize = 64 << 20;
 
 pub enum Line {
     Message(Json),
-    /// With its id, if it is a request that has one.
-    Unreadable(Json, ErrorData),
-    /// It may have been the answer to any open request.
-    TooLong(ErrorData),
+    /// Its text, or as much of that as was kept, and what is wrong with it.
+    Unreadable(String, ErrorData),
 }
 
 pub type Incoming = mpsc::UnboundedReceiver<Line>;
 
+/// JSON that is refused for a lone surrogate, or for deep nesting, still has this much.
 #[derive(Deserialize, Default)]
-struct Envelope {
+pub struct Envelope {
     #[serde(default)]
-    id: Json,
-    method: Option<IgnoredAny>,
+    pub id: Json,
+    pub method: Option<IgnoredAny>,
 }
 
-impl Line {
-    /// Well-formed JSON is still refused for a lone surrogate, or for deep nesting. Its id is
-    /// recovered, so that nobody is left waiting.
-    fn of(text: &str) -> Self {
-        let why = match serde_json::from_str::<Json>(text) {
-            Ok(message) if message.is_object() => return Self::Message(message),
-            Ok(_) => {
-                let why = "a message must be one JSON object; send a batch as separate lines";
-                return Self::Unreadable(Json::Null, ErrorData::invalid_request(why, None));
-            }
-            Err(why) => why,
-        };
-        let error = ErrorData::parse_error(format!("a message cannot be read: {why}"), None);
-        match serde_json::from_str(text).unwrap_or_default() {
-            Envelope { id, method: None } if !id.is_null() => {
-                Self::Message(json!({ "jsonrpc": "2.0", "id": id, "error": error }))
-            }
-            Envelope { id, .. } => Self::Unreadable(id, error),
+fn parse(bytes: &[u8]) -> Line {
+    let error = match serde_json::from_slice::<Json>(bytes) {
+        Ok(message) if message["id"].is_array() || message["id"].is_object() => {
+            let why = "an id must be a string or a number";
+            return Line::Unreadable(String::new(), ErrorData::invalid_request(why, None));
         }
-    }
+        Ok(message) if message.is_object() => return Line::Message(message),
+        Ok(_) => {
+            let why = "a message must be one JSON object; send a batch as separate lines";
+            ErrorData::invalid_request(why, None)
+        }
+        Err(why) => ErrorData::parse_error(format!("a message cannot be read: {why}"), None),
+    };
+    Line::Unreadable(String::from_utf8_lossy(bytes).into_owned(), error)
+}
 
-    fn of_error(error: &JsonRpcMessageCodecError) -> Self {
-        let parse_error = |why: String| ErrorData::parse_error(why, None);
-        match error {
-            JsonRpcMessageCodecError::MaxLineLengthExceeded => Self::TooLong(parse_error(format!(
-                "a message is longer than {} MiB",
-                LONGEST_LINE >> 20
-            ))),
-            why => Self::Unreadable(Json::Null, parse_error(format!("a line is not JSON: {why}"))),
+/// Skips the rest of a line that is too long. Its two ends are kept, since its id is at one of them.
+fn skip(mut ends: Vec<u8>, source: &mut impl BufRead) -> io::Result<Line> {
+    const END: usize = 1 << 10;
+    let mut has_ended = false;
+    loop {
+        ends.drain(END..ends.len().saturating_sub(END).max(END));
+        if has_ended {
+            let why = format!("a message is longer than {} MiB", LONGEST_LINE >> 20);
+            let text = String::from_utf8_lossy(&ends).into_owned();
+            return Ok(Line::Unreadable(text, ErrorData::parse_error(why, None)));
         }
+        has_ended =
+            source.take(1 << 20).read_until(b'\n', &mut ends)? == 0 || ends.ends_with(b"\n");
     }
 }
 
-impl<'de> Deserialize<'de> for Line {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(deserializer).map(|raw| Self::of(raw.get()))
+fn next_line(source: &mut impl BufRead) -> io::Result<Line> {
+    loop {
+        let mut bytes = Vec::new();
+        match source.take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            LONGEST_LINE if !bytes.ends_with(b"\n") => return skip(bytes, source),
+            _ => {}
+        }
+        let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
+        if !line.is_empty() {
+            return Ok(parse(line));
+        }
     }
 }
 
 /// Reads on a thread that never waits for us, so that the other side cannot block while we write.
-pub fn read(mut source: impl Read + Send + 'static) -> Incoming {
+pub fn read(source: impl Read + Send + 'static) -> Incoming {
     let (sender, incoming) = mpsc::unbounded_channel();
     std::thread::spawn(move || {
-        let mut codec = JsonRpcMessageCodec::<Line>::new_with_max_length(LONGEST_LINE);
-        let (mut buffer, mut piece) = (BytesMut::new(), vec![0; 64 << 10]);
-        loop {
-            let length = source.read(&mut piece).unwrap_or(0);
-            // The last line need not end in a newline.
-            buffer.extend_from_slice(if length == 0 { b"\n" } else { &piece[..length] });
-            while let Some(decoded) = codec.decode(&mut buffer).transpose() {
-                let _ = sender.send(decoded.unwrap_or_else(|error| Line::of_error(&error)));
-            }
-            if length == 0 {
-                return;
-            }
-        }
+        let mut source = BufReader::with_capacity(64 << 10, source);
+        while next_line(&mut source).is_ok_and(|line| sender.send(line).is_ok()) {}
     });
     incoming
 }

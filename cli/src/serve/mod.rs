@@ -14,9 +14,9 @@ use modrail::{CancellationToken, Chunks, Engine, Error, Isolation, Session};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
-use tokio_util::task::TaskTracker;
 
 use crate::rpc::{self, Answer, Peer};
+use crate::signals::Signals;
 
 const PROTOCOL_VERSION: u64 = 1;
 /// The engine refused or failed. The request itself was well formed.
@@ -24,16 +24,25 @@ const FAILED: ErrorCode = ErrorCode(-32000);
 /// How long open requests may go on once the input has closed.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
+#[derive(Clone)]
+struct Open {
+    name: String,
+    /// Later sessions have higher ones.
+    number: u64,
+    session: Session,
+    /// Cancels its tool calls, also those that no hook hears.
+    ended: CancellationToken,
+}
+
 struct Server {
     engine: Engine,
     host: Rc<Peer>,
     has_shaken_hands: Cell<bool>,
-    /// By the names that the host gave them, each with the number of its start.
-    sessions: RefCell<HashMap<String, (u64, Session)>>,
+    /// By the names that the host gave them.
+    sessions: RefCell<HashMap<String, Open>>,
     /// The calls that the host is serving, each with a token that is cancelled at its end.
     streams: RefCell<HashMap<u64, (Chunks, CancellationToken)>>,
     last_number: Cell<u64>,
-    tasks: TaskTracker,
 }
 
 fn failed(error: impl ToString) -> ErrorData {
@@ -98,41 +107,43 @@ impl Server {
             let why = format!("begin with initialize, and a protocolVersion of {PROTOCOL_VERSION}");
             return Err(ErrorData::invalid_request(why, None));
         }
-        // A tool call that is cancelled still has an outcome, which says whether the tool ran.
-        if method == "tool/call" {
-            let (name, session) = self.session(&params)?;
-            let answer = self.call_tool(&name, &session, params, cancel).await;
-            self.catch_up(&name, &session);
-            return answer;
-        }
-        let named = self.session(&params);
-        let answer = cancel.run_until_cancelled(self.route(method, params, &named)).await;
-        if let Ok((name, session)) = &named {
-            self.catch_up(name, session);
-        }
-        answer.unwrap_or_else(|| Err(engine_error(Error::Cancelled)))
+        let open = self.session(&params);
+        let answer = match method {
+            // One that is cancelled still has an outcome, which says whether the tool ran.
+            "tool/call" => self.call_tool(&open.clone()?, parse(params)?, cancel).await,
+            _ => {
+                let answer = cancel.run_until_cancelled(self.route(method, params, &open)).await;
+                answer.unwrap_or_else(|| Err(engine_error(Error::Cancelled)))
+            }
+        };
+        open.iter().for_each(|open| self.catch_up(&open.name, &open.session));
+        answer
     }
 
-    fn session(&self, params: &Json) -> Result<(String, Session), ErrorData> {
+    fn session(&self, params: &Json) -> Result<Open, ErrorData> {
         let name = text(params, "session")?;
-        match self.sessions.borrow().get(name) {
-            Some((_, session)) => Ok((name.to_owned(), session.clone())),
-            None => Err(ErrorData::invalid_params(format!("there is no session {name:?}"), None)),
-        }
+        let unknown = || ErrorData::invalid_params(format!("there is no session {name:?}"), None);
+        self.sessions.borrow().get(name).cloned().ok_or_else(unknown)
+    }
+
+    async fn end(&self, open: &Open) {
+        self.sessions.borrow_mut().remove(&open.name);
+        open.ended.cancel();
+        open.session.shutdown().await;
+        self.catch_up(&open.name, &open.session);
     }
 
     async fn route(
         self: &Rc<Self>,
         method: &str,
         params: Json,
-        named: &Result<(String, Session), ErrorData>,
+        open: &Result<Open, ErrorData>,
     ) -> Answer {
-        let session = || named.as_ref().map(|(_, session)| session).map_err(Clone::clone);
+        let session = || open.as_ref().map(|open| &open.session).map_err(Clone::clone);
         match method {
             "session/start" => self.start(parse(params)?).await,
             "session/end" => {
-                self.sessions.borrow_mut().remove(text(&params, "session")?);
-                session()?.shutdown().await;
+                self.end(&open.clone()?).await;
                 Ok(Json::Null)
             }
             "session/trace" => {
@@ -153,7 +164,7 @@ impl Server {
             "event/stream" => self.raise_stream(session()?, &params).await,
             "stream/send" => self.send_chunk(&params).await,
             "tool/list" => Ok(tools::list(session()?)),
-            "tool/check" => tools::check_alone(session()?, params).await,
+            "tool/check" => tools::check_alone(session()?, parse(params)?).await,
             _ => {
                 let why = format!("there is no method {method}");
                 Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, why, None))
@@ -162,17 +173,31 @@ impl Server {
     }
 
     fn hear(self: &Rc<Self>, mut message: Json) {
-        let (id, server) = (message["id"].take(), Rc::clone(self));
-        match message["method"].take() {
-            Json::String(_) if id.is_null() => {}
-            Json::String(method) => {
-                self.host.answer(id, &self.tasks, async move |cancel| {
+        let refuse =
+            |id: &Json, why| self.host.respond(id, Err(ErrorData::invalid_request(why, None)));
+        let is_answer = message.get("result").or(message.get("error")).is_some();
+        match (message.get("id").cloned(), message["method"].take()) {
+            (None, Json::String(_)) => {}
+            (_, Json::Null) if is_answer => {}
+            (Some(Json::Null), Json::String(_)) => refuse(&Json::Null, "an id cannot be null"),
+            (Some(id), Json::String(method)) => {
+                let server = Rc::clone(self);
+                self.host.answer(id, async move |cancel| {
                     Some(server.serve(&method, message["params"].take(), &cancel).await)
                 });
             }
-            _ => self
-                .host
-                .respond(&id, Err(ErrorData::invalid_request("a request needs a method", None))),
+            (id, _) => refuse(&id.unwrap_or_default(), "a request needs a method"),
+        }
+    }
+
+    async fn listen(self: &Rc<Self>) {
+        let mut lines = rpc::read(std::io::stdin());
+        while let Some(line) = lines.recv().await {
+            match self.host.take(line) {
+                Some(Ok(message)) => self.hear(message),
+                Some(Err((id, error))) => self.host.respond(&id, Err(error)),
+                None => {}
+            }
         }
     }
 }
@@ -180,33 +205,21 @@ impl Server {
 pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     let server = Rc::new(Server {
         engine: Engine::new(isolation)?,
-        host: Peer::new("the host", std::io::stdout(), "cancel"),
+        host: Peer::new("the host", rpc::standard_output(), "cancel"),
         has_shaken_hands: Cell::default(),
         sessions: RefCell::default(),
         streams: RefCell::default(),
         last_number: Cell::default(),
-        tasks: TaskTracker::new(),
     });
-    let mut lines = rpc::read(std::io::stdin());
-    while let Some(line) = lines.recv().await {
-        match server.host.take(line) {
-            Some(Ok(message)) => server.hear(message),
-            Some(Err((id, error))) => server.host.respond(&id, Err(error)),
-            None => {}
-        }
+    let mut signals = Signals::listen()?;
+    tokio::select! {
+        () = server.listen() => server.host.finish(LAST_WORDS).await,
+        () = signals.next() => server.host.finish(Duration::ZERO).await,
     }
-    // What has been read is still answered, as far as that needs nothing more of the host.
-    server.host.stop_asking();
-    server.tasks.close();
-    if tokio::time::timeout(LAST_WORDS, server.tasks.wait()).await.is_err() {
-        server.host.cancel_all();
-        server.tasks.wait().await;
-    }
-    let mut sessions: Vec<_> = server.sessions.take().into_iter().collect();
-    sessions.sort_by_key(|(_, (number, _))| *number);
-    for (name, (_, session)) in sessions {
-        session.shutdown().await;
-        server.catch_up(&name, &session);
+    let mut sessions: Vec<_> = server.sessions.take().into_values().collect();
+    sessions.sort_by_key(|open| open.number);
+    for open in sessions {
+        server.end(&open).await;
     }
     Ok(())
 }

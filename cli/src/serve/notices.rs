@@ -46,9 +46,9 @@ impl Server {
     /// Frees the name of a session that has ended by itself, and says so.
     pub(super) fn report_loss(&self, name: &str, number: u64) {
         let mut sessions = self.sessions.borrow_mut();
-        let held = sessions.get(name).filter(|(held, _)| *held == number);
-        if let Some(error) = held.and_then(|(_, session)| session.ended()) {
-            sessions.remove(name);
+        let held = sessions.get(name).filter(|open| open.number == number);
+        if let Some(error) = held.and_then(|open| open.session.ended()) {
+            sessions.remove(name).into_iter().for_each(|open| open.ended.cancel());
             self.notify(name, json!({ "kind": "ended" }), error.to_string());
         }
     }

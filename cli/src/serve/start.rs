@@ -9,14 +9,14 @@ use std::time::Duration;
 use anyhow::Context;
 use modrail::services::{Authority, SqliteStore};
 use modrail::{
-    Activation, Consent, Plugin, Profile, Row, Scope, SessionBuilder, Settings, Tier, ToolAlias,
-    ToolLane,
+    Activation, CancellationToken, Consent, Plugin, Profile, Row, Scope, SessionBuilder, Settings,
+    Tier, ToolAlias, ToolLane,
 };
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
-use super::{Server, engine_error, failed};
+use super::{Open, Server, engine_error, failed};
 use crate::home::{self, Home};
 use crate::live::{Request, forward_to};
 use crate::rpc::Answer;
@@ -47,6 +47,8 @@ pub struct Start {
     is_trusted: bool,
     #[serde(default)]
     is_safe_mode: bool,
+    #[serde(default)]
+    is_bare: bool,
 }
 
 #[derive(Deserialize)]
@@ -162,11 +164,11 @@ impl Start {
             .chain(store_files)
             .chain(self.cache.clone())
             .fold(Authority::new(&cwd, &settings)?, |authority, path| authority.protect(&path));
-        let (is_trusted, is_safe_mode) = (self.is_trusted, self.is_safe_mode);
+        let Self { is_trusted, is_safe_mode, is_bare, .. } = self;
         let mut builder = builder
             .profile(self.profile.profile()?)
             .settings(settings)
-            .activation(Activation { is_trusted, is_safe_mode, ..Activation::default() })
+            .activation(Activation { is_trusted, is_safe_mode, is_bare, ..Activation::default() })
             .cwd(cwd)
             .tools(self.tools)
             .built_in_commands(self.built_in_commands)
@@ -207,7 +209,8 @@ impl Server {
         self.check_name(&name)?;
         self.catch_up(&name, &session);
         let answer = json!({ "id": session.id(), "workerProcessId": session.worker_process_id() });
-        self.sessions.borrow_mut().insert(name, (number, session));
+        let open = Open { name: name.clone(), number, session, ended: CancellationToken::new() };
+        self.sessions.borrow_mut().insert(name, open);
         Ok(answer)
     }
 

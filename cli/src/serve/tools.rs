@@ -1,13 +1,14 @@
 //! `tool/call` and `tool/check`. The host checks, approves and runs each attempt when it is asked to.
 
 use modrail::{
-    Attempt, AttemptRecord, CancellationToken, ModTool, Session, ToolOutcome, ToolRequest,
-    ToolResult, Verdict,
+    Attempt, AttemptRecord, CancellationToken, ModTool, Session, ToolOutcome, ToolOutput,
+    ToolRequest, ToolResult, Verdict,
 };
 use rmcp::model::ErrorData;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Server, text};
+use super::{Open, Server};
 use crate::rpc::Answer;
 
 pub(super) fn list(session: &Session) -> Json {
@@ -22,20 +23,54 @@ pub(super) fn list(session: &Session) -> Json {
     session.tools().into_iter().map(describe).collect()
 }
 
-/// `params` must be an object. Its input is taken out, since it may be large.
-fn request_of(params: &mut Json) -> Result<ToolRequest, ErrorData> {
-    let input = params["input"].take();
-    let mut request = match params["isOfMod"] == true {
-        true => ToolRequest::of_mod(&input),
-        false => ToolRequest::new(text(params, "id")?, text(params, "tool")?, input),
-    };
-    if let Some(agent) = params["agentId"].as_str() {
-        request = request.by_child_agent(agent);
+/// A misspelt flag is refused, since it could skip the host's own check.
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Call {
+    session: String,
+    id: Option<String>,
+    tool: Option<String>,
+    input: Json,
+    agent_id: Option<String>,
+    has_permissions: bool,
+    is_native_only: bool,
+    is_of_mod: bool,
+    verdict: Json,
+    wrapper_verdict: Option<Json>,
+}
+
+impl Call {
+    fn request(self) -> Result<ToolRequest, ErrorData> {
+        let mut request = match (self.is_of_mod, self.id, self.tool) {
+            (true, ..) if self.input["tool"].is_string() => ToolRequest::of_mod(&self.input),
+            (false, Some(id), Some(tool)) => ToolRequest::new(id, tool, self.input),
+            _ => {
+                let why = "give `id` and `tool`, or with `isOfMod` a Mod's event as `input`";
+                return Err(ErrorData::invalid_params(why, None));
+            }
+        };
+        request = self.agent_id.into_iter().fold(request, ToolRequest::by_child_agent);
+        request =
+            self.wrapper_verdict.iter().map(verdict_of).fold(request, ToolRequest::behind_wrapper);
+        Ok(if self.is_native_only { request.native_only() } else { request })
     }
-    if let Some(gate) = params.get("wrapperVerdict") {
-        request = request.behind_wrapper(verdict_of(gate));
+}
+
+/// What the host answered to `host/run`.
+struct Ran(Json);
+
+impl ToolOutput for Ran {
+    fn record(&self) -> Json {
+        self.0.record()
     }
-    Ok(if params["isNativeOnly"] == true { request.native_only() } else { request })
+
+    fn is_error(&self) -> bool {
+        self.0.is_error()
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.0["isUnfinished"] == true
+    }
 }
 
 /// Anything that is not clearly a verdict denies.
@@ -48,12 +83,12 @@ fn verdict_of(json: &Json) -> Verdict {
     }
 }
 
-pub(super) async fn check_alone(session: &Session, mut params: Json) -> Answer {
-    let (request, native) = (request_of(&mut params)?, verdict_of(&params["verdict"]));
+pub(super) async fn check_alone(session: &Session, call: Call) -> Answer {
+    let (native, request) = (verdict_of(&call.verdict), call.request()?);
     Ok(session.check_tool(&request, native).await.to_answer().to_json())
 }
 
-fn describe(outcome: ToolOutcome<Json>) -> Json {
+fn describe(outcome: ToolOutcome<Ran>) -> Json {
     let attempt = |attempt: &AttemptRecord| {
         let mut described = json!({
             "hasRun": attempt.fate.has_run(),
@@ -80,7 +115,7 @@ fn describe(outcome: ToolOutcome<Json>) -> Json {
         "attempts": outcome.attempts.iter().map(attempt).collect::<Json>(),
     });
     answer["result"] = match outcome.result {
-        ToolResult::Native(result) => result,
+        ToolResult::Native(Ran(result)) => result,
         _ => json!({ if outcome.is_error() { "error" } else { "output" }: outcome.text() }),
     };
     answer
@@ -89,26 +124,29 @@ fn describe(outcome: ToolOutcome<Json>) -> Json {
 impl Server {
     pub(super) async fn call_tool(
         &self,
-        name: &str,
-        session: &Session,
-        mut params: Json,
+        open: &Open,
+        call: Call,
         cancel: &CancellationToken,
     ) -> Answer {
-        let request = request_of(&mut params)?.cancel_on(cancel.clone());
-        let about = json!({ "session": name, "id": request.id(), "tool": request.tool() });
-        let mut call = session.tool_call(request);
-        while let Some(attempt) = call.next_attempt().await {
-            self.attempt(attempt, &about, params["hasPermissions"] == true).await;
+        let (stop, has_permissions) = (open.ended.child_token(), call.has_permissions);
+        let mut about = json!({ "session": call.session });
+        let request = call.request()?.cancel_on(stop.clone());
+        (about["id"], about["tool"]) = (request.id().into(), request.tool().into());
+        let mut outcome = std::pin::pin!(async {
+            let mut call = open.session.tool_call(request);
+            while let Some(attempt) = call.next_attempt().await {
+                self.attempt(attempt, &about, has_permissions).await;
+            }
+            describe(call.outcome().await)
+        });
+        if let Some(outcome) = cancel.run_until_cancelled(&mut outcome).await {
+            return Ok(outcome);
         }
-        Ok(describe(call.outcome().await))
+        stop.cancel();
+        Ok(outcome.await)
     }
 
-    async fn attempt(
-        &self,
-        mut attempt: Attempt<'_, '_, Json>,
-        call: &Json,
-        has_permissions: bool,
-    ) {
+    async fn attempt(&self, mut attempt: Attempt<'_, '_, Ran>, call: &Json, has_permissions: bool) {
         let about = |input: &Json| {
             let mut about = call.clone();
             about["input"] = input.clone();
@@ -137,7 +175,7 @@ impl Server {
         }
         let run = async |input: &Json| {
             let result = self.host.ask("host/run", about(input)).await;
-            result.unwrap_or_else(|error| json!({ "error": error.message }))
+            Ran(result.unwrap_or_else(|error| json!({ "error": error.message })))
         };
         attempt.run(|input| async move { run(&input).await }).await;
     }

@@ -203,6 +203,12 @@ impl Program {
         self.module(importer)?.imports.get(specifier).map(|at| &self.modules[*at])
     }
 
+    /// Where the module at `path` is imported by one that mentions `name`.
+    pub fn place_of_import(&self, path: &str, name: &str) -> Option<Place> {
+        let target = *self.by_path.get(path)?;
+        self.modules.iter().find_map(|module| module.place_of_import(target, name))
+    }
+
     /// The author's position for one in the compiled code, whose column counts bytes from 1.
     pub fn locate(&self, path: &str, line: u32, column: u32) -> Option<Place> {
         self.module(path)?.locate(line, column)

@@ -130,6 +130,13 @@ impl Module {
         }
     }
 
+    pub(super) fn place_of_import(&self, target: usize, name: &str) -> Option<Place> {
+        let mut imports = self.translation.imports.iter();
+        let (_, offset) =
+            imports.find(|(specifier, _)| self.imports.get(specifier) == Some(&target))?;
+        (name == "default" || self.source.contains(name)).then(|| self.place_of(*offset))
+    }
+
     pub(super) fn locate(&self, line: u32, column: u32) -> Option<Place> {
         let text = self.code().split('\n').nth(line.checked_sub(1)? as usize)?;
         let column =

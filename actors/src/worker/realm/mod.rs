@@ -180,7 +180,8 @@ impl State {
         let options = self.crossing.inward(&planned.options).map_err(caught)?;
         for entry in self.linker.program.entries() {
             let path = entry.path();
-            let evaluation = self.linker.evaluate(&self.ctx, path).map_err(caught)?;
+            let evaluation = self.linker.evaluate(&self.ctx, path);
+            let evaluation = evaluation.map_err(|error| self.at_its_import(caught(error)))?;
             self.finish_now(&evaluation.promise, &format!("the top-level await of {path}"))?;
             if self.is_test {
                 return Ok(());
@@ -199,6 +200,15 @@ impl State {
         }
         self.registrations.borrow_mut().is_closed = true;
         Ok(())
+    }
+
+    /// QuickJS names the module that lacks an export, but not the one that wants it.
+    fn at_its_import(&self, mut failure: Failure) -> Failure {
+        let quoted: Vec<_> = failure.message.split('\'').collect();
+        if let (true, [_, name, _, path, ""]) = (failure.stack.is_empty(), &quoted[..]) {
+            failure.stack.extend(self.linker.program.place_of_import(path, name));
+        }
+        failure
     }
 
     /// Nothing outside the realm can settle a promise during loading, so there is no use in waiting.
