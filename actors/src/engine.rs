@@ -1,12 +1,12 @@
 //! What sessions share: the control thread, and the choice of isolation.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio::sync::mpsc;
 
 use crate::builder::SessionBuilder;
 use crate::error::Error;
-use crate::process::{self, WorkerProcess};
+use crate::process;
 
 /// Where guest code runs. There is no default, since the two promise different things.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,12 +19,6 @@ pub enum Isolation {
     /// On a thread for each session. Code that cannot be interrupted ends its session but goes on
     /// using a core, and a crash of QuickJS is a crash of the host. Use it for Mods that you trust.
     Thread,
-}
-
-impl Isolation {
-    pub(crate) fn program(&self) -> Option<&Path> {
-        if let Self::ProcessAt(path) = self { Some(path) } else { None }
-    }
 }
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -54,7 +48,6 @@ impl Engine {
             while let Some(job) = queue.recv().await {
                 job();
             }
-            WorkerProcess::drop_spare();
         };
         let run = move || runtime.run(serve);
         std::thread::Builder::new()
@@ -67,15 +60,6 @@ impl Engine {
     /// Begins to describe a session.
     pub fn session(&self) -> SessionBuilder {
         SessionBuilder::new(self.clone())
-    }
-
-    /// Starts the next session's worker process now, so that the session need not wait for that.
-    /// An engine keeps at most one such spare. With [`Isolation::Thread`] this does nothing.
-    pub fn prepare_worker(&self) {
-        let isolation = self.isolation.clone();
-        if isolation != Isolation::Thread {
-            self.on_control_thread(move || WorkerProcess::keep_spare(isolation.program()));
-        }
     }
 
     /// Runs `job` on the control thread, where it can spawn local tasks.

@@ -29,9 +29,6 @@ pub struct Recipe {
 impl Recipe {
     pub fn new(home: Home, args: SessionArgs, is_interactive: bool) -> anyhow::Result<Self> {
         let engine = Engine::new(args.isolation.isolation())?;
-        if !args.plugin_dir.is_empty() {
-            engine.prepare_worker();
-        }
         let (workspace, state) = (home::workspace()?, State::read(&home)?);
         let is_trusted = state.trusting(&workspace).is_some();
         let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;

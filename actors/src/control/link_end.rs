@@ -41,10 +41,12 @@ impl LinkEnd {
         setup: &Setup,
         supervisor: Addr<Supervisor>,
     ) -> io::Result<Self> {
-        if *isolation == Isolation::Thread {
-            return Self::start_thread(setup.clone(), supervisor);
-        }
-        let (process, pulse, mut reader) = WorkerProcess::start(isolation.program(), setup)?;
+        let program = match isolation {
+            Isolation::Thread => return Self::start_thread(setup.clone(), supervisor),
+            Isolation::Process => None,
+            Isolation::ProcessAt(path) => Some(path.as_path()),
+        };
+        let (process, pulse, mut reader) = WorkerProcess::spawn(program, setup)?;
         let reader = tokio::task::spawn_local(async move {
             let breach = loop {
                 match reader.next_batch().await {

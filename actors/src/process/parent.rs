@@ -1,6 +1,6 @@
 //! The parent's hold on a worker process.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io;
 use std::os::fd::OwnedFd;
@@ -34,11 +34,6 @@ pub struct Reader {
     decoder: Decoder,
 }
 
-thread_local! {
-    /// Each engine has a control thread of its own, and so a spare of its own.
-    static SPARE: Cell<Option<(WorkerProcess, SharedPulse)>> = const { Cell::new(None) };
-}
-
 fn this_program() -> io::Result<PathBuf> {
     // Its own path gives the worker its name in `ps`. Once an upgrade has replaced the file, Linux
     // reports a path that does not exist, and the link still leads to the running program.
@@ -47,30 +42,8 @@ fn this_program() -> io::Result<PathBuf> {
 }
 
 impl WorkerProcess {
-    /// Starts a process ahead of need, for the next [`Self::start`] on this thread.
-    pub fn keep_spare(program: Option<&Path>) {
-        SPARE.set(SPARE.take().or_else(|| Self::spawn(program).ok()));
-    }
-
     /// Must be called on the control thread: on Linux, the child dies when that thread ends.
-    pub fn start(program: Option<&Path>, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
-        let spare = SPARE.take().and_then(|mut spare| spare.0.is_running().then_some(spare));
-        let (mut process, pulse) = spare.map_or_else(|| Self::spawn(program), Ok)?;
-        process.send(setup)?;
-        let decoder = Decoder::new(frame::longest_frame(&setup.profile.limits));
-        let reader = Reader { socket: Rc::clone(&process.socket), decoder };
-        Ok((process, pulse, reader))
-    }
-
-    pub fn drop_spare() {
-        SPARE.take();
-    }
-
-    fn is_running(&mut self) -> bool {
-        self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
-    }
-
-    fn spawn(program: Option<&Path>) -> io::Result<(Self, SharedPulse)> {
+    pub fn spawn(program: Option<&Path>, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
         if was_asked_to_be_worker() {
             return Err(io::Error::other("this process was itself started as a worker"));
         }
@@ -91,7 +64,13 @@ impl WorkerProcess {
             .stderr(Stdio::null())
             .spawn()
             .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
-        Ok((Self { child: Some(child), socket, unsent: Rc::default(), writer: None }, pulse))
+        let reader = Reader {
+            socket: Rc::clone(&socket),
+            decoder: Decoder::new(frame::longest_frame(&setup.profile.limits)),
+        };
+        let mut process = Self { child: Some(child), socket, unsent: Rc::default(), writer: None };
+        process.send(setup)?;
+        Ok((process, pulse, reader))
     }
 
     pub fn id(&self) -> Option<u32> {
