@@ -94,12 +94,15 @@ impl Cache {
 }
 
 impl Draft {
-    pub fn write(mut self, entries: &[(Key, &Translation)]) {
-        let Ok(body) = postcard::to_stdvec(entries) else { return };
+    /// Writes nothing, and says so, if the entries do not fit.
+    pub fn write(&mut self, entries: &[(Key, &Translation)]) -> bool {
+        let Ok(body) = postcard::to_stdvec(entries) else { return false };
         let bytes = [&hash(&[self.stamp.as_bytes(), &body])[..], &body].concat();
-        if bytes.len() as u64 <= self.room {
+        let fits = bytes.len() as u64 <= self.room;
+        if fits {
             let _ = self.file.write_all(&bytes);
         }
+        fits
     }
 }
 

@@ -277,3 +277,19 @@ fn a_stale_or_damaged_cache_is_never_run() {
         assert_eq!((run(), std::fs::read(&file).unwrap()), ("other\n".to_owned(), whole.clone()));
     }
 }
+
+#[test]
+fn the_cache_makes_room_by_removing_its_oldest_files() {
+    let machine = machine();
+    for (name, age) in [("old.compiled", 2), ("new.compiled", 1), ("not-ours", 3)] {
+        machine.scratch.write(&format!("home/cache/{name}"), "");
+        let path = machine.scratch.path(&format!("home/cache/{name}"));
+        let file = std::fs::File::options().write(true).open(path).unwrap();
+        file.set_len(40 << 20).unwrap();
+        file.set_modified(std::time::SystemTime::now() - std::time::Duration::from_secs(60 * age))
+            .unwrap();
+    }
+    machine.run(&["--plugin-dir", &crate::sample("hello-mod"), "-p", "/hello"]);
+    let is_there = |name| machine.scratch.path(&format!("home/cache/{name}")).exists();
+    assert_eq!(["old.compiled", "new.compiled", "not-ours"].map(is_there), [false, true, true]);
+}

@@ -44,6 +44,7 @@ pub type Field = (Arc<str>, Value);
 pub struct Branch<T> {
     members: Vec<T>,
     weight: usize,
+    footprint: usize,
     depth: usize,
 }
 
@@ -55,14 +56,23 @@ impl<T> std::ops::Deref for Branch<T> {
     }
 }
 
+/// What an allocation costs beside its content.
+const ALLOCATION: usize = 32;
+
 impl<T> Branch<T> {
-    fn new(members: Vec<T>, measure: impl Fn(&T) -> (usize, usize)) -> Arc<Self> {
+    /// `parts` gives a member's key, if it has one, and its value.
+    fn new(members: Vec<T>, parts: impl Fn(&T) -> (Option<&str>, &Value)) -> Arc<Self> {
         let (mut weight, mut deepest) = (2_usize, 0);
-        for (member_weight, depth) in members.iter().map(measure) {
-            weight = weight.saturating_add(member_weight).saturating_add(1);
-            deepest = deepest.max(depth);
+        let mut footprint = size_of::<Self>() + 2 * ALLOCATION + members.len() * size_of::<T>();
+        for (key, value) in members.iter().map(parts) {
+            weight = weight
+                .saturating_add(value.weight())
+                .saturating_add(key.map_or(1, |key| key.len() + 4));
+            footprint =
+                footprint.saturating_add(value.footprint()).saturating_add(key.map_or(0, str::len));
+            deepest = deepest.max(value.depth());
         }
-        Arc::new(Self { members, weight, depth: deepest + 1 })
+        Arc::new(Self { members, weight, footprint, depth: deepest + 1 })
     }
 }
 
@@ -71,15 +81,13 @@ static UNDEFINED: Value = Value::Undefined;
 impl Value {
     /// Makes a list.
     pub fn list(items: impl IntoIterator<Item = Value>) -> Self {
-        Self::List(Branch::new(items.into_iter().collect(), |item| (item.weight(), item.depth())))
+        Self::List(Branch::new(items.into_iter().collect(), |item| (None, item)))
     }
 
     /// Makes a record. The keys must be distinct.
     pub fn record<K: Into<Arc<str>>>(fields: impl IntoIterator<Item = (K, Value)>) -> Self {
         let fields = fields.into_iter().map(|(key, value)| (key.into(), value)).collect();
-        Self::Record(Branch::new(fields, |(key, value): &Field| {
-            (value.weight().saturating_add(key.len() + 3), value.depth())
-        }))
+        Self::Record(Branch::new(fields, |(key, value): &Field| (Some(key), value)))
     }
 
     /// The record with no fields.
@@ -94,6 +102,16 @@ impl Value {
             Self::List(list) => list.weight,
             Self::Record(record) => record.weight,
             _ => 4,
+        }
+    }
+
+    /// Roughly the bytes of memory that it keeps alive. Many small lists take 50 times their weight.
+    pub fn footprint(&self) -> usize {
+        match self {
+            Self::String(text) => text.len() + ALLOCATION,
+            Self::List(list) => list.footprint,
+            Self::Record(record) => record.footprint,
+            _ => 0,
         }
     }
 

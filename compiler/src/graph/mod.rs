@@ -183,8 +183,13 @@ impl Program {
 
     /// Writes the program to the cache, with the bytecode that its modules have, and closes the file.
     pub fn save(&mut self) {
-        if let Some(draft) = self.draft.take() {
-            draft.write(&self.modules.iter().filter_map(Module::cache_entry).collect::<Vec<_>>());
+        let Some(mut draft) = self.draft.take() else { return };
+        let mut write = |modules: &[Module]| {
+            draft.write(&modules.iter().filter_map(Module::cache_entry).collect::<Vec<_>>())
+        };
+        if !write(&self.modules) {
+            self.modules.iter_mut().for_each(Module::forget_bytecode);
+            write(&self.modules);
         }
     }
 

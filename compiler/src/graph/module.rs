@@ -93,6 +93,10 @@ impl Module {
         &self.translation.bytecode.0
     }
 
+    pub(super) fn forget_bytecode(&mut self) {
+        self.translation.bytecode.0.take();
+    }
+
     pub(super) fn cache_entry(&self) -> Option<(Key, &Translation)> {
         Some((self.cache_key?, &self.translation))
     }

@@ -214,7 +214,9 @@ impl State {
     /// Nothing outside the realm can settle a promise during loading, so there is no use in waiting.
     fn finish_now(&self, promise: &Js, what: &str) -> Result<(), Failure> {
         while let Some(ran) = binding::run_job(&self.ctx) {
-            ran.map_err(|thrown| self.failure_of(&thrown))?;
+            if let Some(thrown) = ran.err().filter(Js::is_uncatchable_error) {
+                return Err(self.failure_of(&thrown));
+            }
         }
         match binding::settlement(promise) {
             Some(Ok(_)) => Ok(()),

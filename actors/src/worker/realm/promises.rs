@@ -64,6 +64,10 @@ impl Promises {
         self.pending.get(&ticket)?.maker.clone()
     }
 
+    pub fn has_any_made_by(&self, layer: Id) -> bool {
+        self.pending.values().flat_map(|pending| &pending.maker).any(|maker| maker.layer == layer)
+    }
+
     /// Whether a promise goes on when its hook ends by itself, in the `full` profile.
     pub fn can_stray(&self, ticket: Ticket) -> bool {
         self.pending
@@ -123,7 +127,7 @@ impl State {
             Err(error) if self.watch.stop().is_some() => return Err(error),
             Err(error) => return reject(&self.caught(error).message),
         };
-        let (limits, weight) = (self.limits(), input.weight());
+        let (limits, weight) = (self.limits(), input.footprint());
         if !self.is_live(call) {
             return reject("its hook has ended");
         }

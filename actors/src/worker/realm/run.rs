@@ -50,6 +50,8 @@ pub struct Runs {
     pub live: FxHashMap<Id, (Rc<Run>, Live)>,
     polled: Vec<(Id, Js)>,
     called_back: Vec<Id>,
+    /// The runs that may never end, each with the error of the job that was dropped.
+    suspects: FxHashMap<Id, Js>,
 }
 
 impl Handled for Run {
@@ -150,19 +152,30 @@ impl State {
         std::iter::from_fn(next_settled).map(|(call, result)| self.finish(call, result)).count() > 0
     }
 
-    /// QuickJS drops an async function that runs out of memory, so its promise would never settle.
-    pub(super) fn fail_paying_run(&self, thrown: Js) {
+    /// QuickJS drops an async function that runs out of memory. That may have been the hook's own.
+    pub(super) fn suspect_paying_run(&self, thrown: Js) {
         let layer = self.paying.borrow().as_ref().map(|(payer, _)| payer.layer);
-        let innermost = {
-            let runs = &mut *self.runs.borrow_mut();
-            let paying = runs.live.values().filter(|(run, _)| Some(run.payer.layer) == layer);
-            let innermost = paying.map(|(run, _)| run.call).max();
-            runs.polled.retain(|(call, _)| Some(*call) != innermost);
-            innermost
-        };
-        if let Some(call) = innermost {
-            self.finish(call, Err(thrown));
+        let runs = &mut *self.runs.borrow_mut();
+        let paying = runs.live.values().filter(|(run, _)| Some(run.payer.layer) == layer);
+        if let Some(call) =
+            paying.map(|(run, _)| run.call).max().filter(|_| self.watch.stop().is_none())
+        {
+            runs.suspects.entry(call).or_insert(thrown);
         }
+    }
+
+    /// Fails a suspect that has nothing left to wait for, and tells whether there was one.
+    pub(super) fn fail_stranded_run(&self) -> bool {
+        let stranded = {
+            let Runs { live, suspects, polled, .. } = &mut *self.runs.borrow_mut();
+            let is_stranded = |(run, live): &(Rc<Run>, Live)| {
+                live.tickets.is_empty() && !self.promises.borrow().has_any_made_by(run.payer.layer)
+            };
+            suspects.retain(|call, _| live.contains_key(call));
+            let stranded = suspects.extract_if(|call, _| is_stranded(&live[call])).next();
+            stranded.inspect(|(call, _)| polled.retain(|(other, _)| other != call))
+        };
+        stranded.map(|(call, thrown)| self.finish(call, Err(thrown))).is_some()
     }
 
     fn finish(&self, call: Id, result: std::result::Result<Js, Js>) {
@@ -188,6 +201,10 @@ impl State {
         let Some((_, mut live)) = self.runs.borrow_mut().live.remove(&call) else { return };
         if self.world.is_full() {
             live.tickets.retain(|ticket| !self.promises.borrow().can_stray(*ticket));
+        }
+        // After a failure, a catch may yet be given the same event.
+        if self.runs.borrow().live.is_empty() && !matches!(finish, Finish::Failed(_)) {
+            self.crossing.forget();
         }
         self.acts.borrow_mut().push(Act::Finish { call, finish });
         self.reject_all(live.tickets, "its hook has ended");

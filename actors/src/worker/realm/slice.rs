@@ -35,9 +35,6 @@ impl State {
             }
         }
         self.promises.borrow_mut().end_slice();
-        if self.runs.borrow().live.is_empty() {
-            self.crossing.forget();
-        }
         self.acts.take()
     }
 
@@ -107,8 +104,12 @@ impl State {
         loop {
             let has_finished_some = self.watch.stop().is_none() && self.finish_settled_runs();
             match binding::run_job(&self.ctx) {
-                Some(Err(thrown)) if self.watch.stop().is_none() => self.fail_paying_run(thrown),
-                None if !has_finished_some => return (begun, self.watch.end()),
+                Some(Err(thrown)) if thrown.is_uncatchable_error() => {
+                    self.suspect_paying_run(thrown)
+                }
+                None if !has_finished_some && !self.fail_stranded_run() => {
+                    return (begun, self.watch.end());
+                }
                 _ => {}
             }
         }

@@ -18,10 +18,10 @@ use super::{Ctx, Js, Result, Strings, raw, status};
 /// The memory is emptied past either bound, since it counts towards the Mod's heap.
 const MOST_REMEMBERED: usize = 64;
 const MOST_REMEMBERED_WEIGHT: usize = 512 << 10;
-/// Anything lighter is copied faster than it is looked up.
+/// A shorter string is copied faster than it is looked up.
 pub(super) const WORTH_REMEMBERING: usize = 256;
 /// The part of its heap's size that a Mod's views can keep alive beside the heap.
-const LENT_SHARE: usize = 8;
+const LENT_SHARE: usize = 4;
 
 /// What guest code may do with a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,8 +79,18 @@ impl Crossing {
         {
             self.forget();
         }
-        let loan = (value.depth() > 0).then(|| self.lend(value.weight())).flatten();
-        self.build(value, access, loan.as_ref())
+        let loan = (value.depth() > 0).then(|| self.lend(value.footprint())).flatten();
+        self.build_once(value, access, loan.as_ref())
+    }
+
+    /// A Mod's hooks get the same object for the same event, and so can keep it in a `WeakMap`.
+    fn build_once(&self, value: &Value, access: Access, loan: Option<&Rc<Loan>>) -> Result<Js> {
+        let build = || self.build(value, access, loan);
+        if access == Access::Frozen && value.depth() > 0 {
+            self.remember(value, build)
+        } else {
+            build()
+        }
     }
 
     /// Empties the memory. A realm with no hook running has no use for it.
@@ -113,10 +123,10 @@ impl Crossing {
                 Ok(Js::new_float(ctx(), *number))
             }
             (Value::Number(number), _) => Ok(Js::new_number(ctx(), *number)),
-            (Value::String(text), _) => self.remember(value, || self.strings.make(&self.ctx, text)),
-            (Value::List(items), _) if access == Access::Frozen => {
-                self.remember(value, || self.array(items, access, loan))
+            (Value::String(text), _) if text.len() < WORTH_REMEMBERING => {
+                self.strings.make(&self.ctx, text)
             }
+            (Value::String(text), _) => self.remember(value, || self.strings.make(&self.ctx, text)),
             (Value::List(items), _) => self.array(items, access, loan),
             (Value::Record(_), Some(loan)) => self.view(value, access, loan),
             (Value::Record(_), None) => self.object(value, access, None),
@@ -124,7 +134,7 @@ impl Crossing {
     }
 
     fn remember(&self, value: &Value, build: impl FnOnce() -> Result<Js>) -> Result<Js> {
-        let Some(address) = value.address().filter(|_| value.weight() >= WORTH_REMEMBERING) else {
+        let Some(address) = value.address() else {
             return build();
         };
         if let Some(built) = self.memory.borrow().by_value.get(&address) {
@@ -182,7 +192,7 @@ impl Crossing {
         let ctx = raw(&self.ctx);
         let object = super::Object::new(self.ctx.clone())?.into_value();
         for (key, field) in record.fields() {
-            let field = self.build(field, access, loan)?;
+            let field = self.build_once(field, access, loan)?;
             // SAFETY: the key's bytes are copied, the property takes over the extra reference to
             // the field, and the atom is freed once.
             unsafe {

@@ -98,7 +98,7 @@ fn status(code: std::ffi::c_int) -> Result<()> {
     if code < 0 { Err(rquickjs::Error::Exception) } else { Ok(()) }
 }
 
-/// Runs one promise job, if there is one. A job fails only with what no guest code can catch.
+/// Runs one promise job, if there is one. It gives what the job threw.
 pub fn run_job(ctx: &Ctx) -> Option<std::result::Result<(), Js>> {
     let mut job_context = std::ptr::null_mut();
     // SAFETY: the context is alive, and so is its runtime.

@@ -17,16 +17,16 @@ use super::{Crossing, Ctx, Js, Result, own, raw, status};
 /// In a wider record the twin finds a key faster than a search does.
 const MOST_SEARCHED: usize = 16;
 
-/// The weight that the views of one value keep alive outside the guest's heap.
+/// The memory that the views of one value keep alive outside the guest's heap.
 pub struct Loan {
     crossing: Weak<Crossing>,
-    weight: usize,
+    bytes: usize,
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
         if let Some(crossing) = self.crossing.upgrade() {
-            crossing.views.room.update(|room| room + self.weight);
+            crossing.views.room.update(|room| room + self.bytes);
         }
     }
 }
@@ -67,7 +67,7 @@ impl View {
 /// A realm's class of views.
 pub struct Views {
     class: qjs::JSClassID,
-    /// The weight that can still be lent. Past it values are copied at once, into the guest's heap.
+    /// The bytes that can still be lent. Past it values are copied at once, into the guest's heap.
     room: Cell<usize>,
 }
 
@@ -97,14 +97,21 @@ impl Views {
         // SAFETY: only a view has this class, and it lives as long as `value`.
         let view =
             unsafe { qjs::JS_GetOpaque(value.as_raw(), self.class).cast::<View>().as_ref() }?;
-        (view.access == Access::Frozen || view.twin.get().is_none()).then(|| view.source.clone())
+        let has_own_prototype = || {
+            let ctx = value.ctx();
+            // SAFETY: the class is this realm's, and its prototype is ours to own.
+            let plain = unsafe { own(ctx, qjs::JS_GetClassProto(raw(ctx), self.class)) };
+            value.as_object().and_then(super::Object::get_prototype).map(Into::into) != plain.ok()
+        };
+        let is_untouched = || view.twin.get().is_none() && !has_own_prototype();
+        (view.access == Access::Frozen || is_untouched()).then(|| view.source.clone())
     }
 }
 
 impl Crossing {
-    pub(super) fn lend(self: &Rc<Self>, weight: usize) -> Option<Rc<Loan>> {
-        self.views.room.set(self.views.room.get().checked_sub(weight)?);
-        Some(Rc::new(Loan { crossing: Rc::downgrade(self), weight }))
+    pub(super) fn lend(self: &Rc<Self>, bytes: usize) -> Option<Rc<Loan>> {
+        self.views.room.set(self.views.room.get().checked_sub(bytes)?);
+        Some(Rc::new(Loan { crossing: Rc::downgrade(self), bytes }))
     }
 
     pub(super) fn view(&self, source: &Value, access: Access, loan: &Rc<Loan>) -> Result<Js> {
