@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
+use futures::FutureExt;
 use futures::executor::block_on;
 use futures::future::join;
 use modrail::{
@@ -170,6 +171,24 @@ fn a_thread_that_ignores_cancellation_ends_its_session_and_every_open_call() {
         plugin: Some("stuck".to_owned()),
     };
     assert_eq!((results, session.ended()), ((Err(lost.clone()), Err(lost.clone())), Some(lost)));
+}
+
+#[test]
+fn a_session_answers_while_another_of_its_engine_spins() {
+    for engine in [engine(), Engine::new(Isolation::Thread).unwrap()] {
+        let scratch = Scratch::default();
+        let body = registrar(&["go"])
+            + "on('command.run', async ($, e) => { while (e.args); return { text: 'done' }; });";
+        let start = || block_on(scratch.session(&engine, &[("mod", &body)]).start()).unwrap();
+        let spinning = start();
+        let mut spin = spinning.command("go", "spin").into_future();
+        assert!((&mut spin).now_or_never().is_none());
+        let other = start();
+        for _ in 0..100 {
+            assert_eq!(block_on(other.command("go", "").into_future()).unwrap().text, "done");
+        }
+        assert!(spin.now_or_never().is_none(), "the other session was kept waiting");
+    }
 }
 
 #[test]
