@@ -30,8 +30,11 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={START_UP}");
     let is_native_release =
         var("HOST") == var("TARGET") && var("PROFILE").as_deref() == Ok("release");
+    // GNU ld and lld read the script, but mold and gold do not.
+    let has_usual_linker = var("RUSTC_LINKER").is_err()
+        && !var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("link"));
     // Older versions cannot load packed relocations.
-    if is_native_release && glibc_version() >= Some((2, 36)) {
+    if is_native_release && has_usual_linker && glibc_version() >= Some((2, 36)) {
         let script = format!("{}/start-up.ld", var("OUT_DIR").map_err(io::Error::other)?);
         std::fs::write(&script, linker_script()?)?;
         println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");

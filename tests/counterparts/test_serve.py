@@ -53,12 +53,13 @@ class Serve(unittest.IsolatedAsyncioTestCase):
             ("initialize", {"protocolVersion": 1}),
             ("session/start", {"session": "a", "plugins": [mod]}),
         ]
-        lines = ["{", "[]", "x" * (65 << 20)]
+        lines = ["{", "[1, 2]", "x" * (65 << 20)]
         lines += [json.dumps({"id": at, "method": name, "params": given}) for at, (name, given) in enumerate(requests)]
         printed = subprocess.check_output([PROGRAM, "serve"], input="\n".join(lines) + "\n", text=True)
         answers = [json.loads(line) for line in printed.splitlines()]
         codes = [answer.get("error", {}).get("code") for answer in answers]
         self.assertEqual(codes, [-32700, -32600, -32700, -32600, None, None, None])
+        self.assertEqual([answer["id"] for answer in answers[:3]], [None] * 3)
         self.assertEqual(answers[-1]["params"]["text"], "bye")
 
     def test_a_request_that_cannot_be_read_is_answered_by_its_id(self):

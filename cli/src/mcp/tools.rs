@@ -90,6 +90,13 @@ impl Proxy {
         };
         let is_of_mod = self.session.tools().iter().any(|tool| tool.name == name);
         let tool = if is_of_mod { name } else { self.known_as(&name, &params).await };
+        let native = match self.rules.verdict(&tool).unwrap_or(Verdict::Allow) {
+            // A call that can never run stays away from the Mods, which could answer it themselves.
+            Verdict::Deny(why) => {
+                return Ok(json!(CallToolResult::error(vec![ContentBlock::text(why)])));
+            }
+            native => native,
+        };
         let arguments = match params["arguments"].take() {
             Json::Null => json!({}),
             arguments => arguments,
@@ -102,23 +109,21 @@ impl Proxy {
         let mut decision = self.approvals.resume(&tool, &mut params);
         let id = format!("mcp_{}", self.calls.replace(self.calls.get() + 1));
         let mut call = self.session.tool_call(ToolRequest::new(id, &tool, arguments));
+        let has_forms = params.pointer(CLIENT_CAPABILITIES).is_some_and(approval::has_forms);
         let mut has_run = false;
         while let Some(mut attempt) = call.next_attempt().await {
             if is_of_mod {
                 attempt.refuse(format!("the Mod that registered {tool} did not answer this call"));
                 continue;
             }
-            let verdict = attempt.check(self.rules.verdict(&tool).unwrap_or(Verdict::Allow)).await;
+            let verdict = attempt.check(native.clone()).await;
             if let Verdict::Ask(reason) = &verdict {
                 let is_approved = match decision.take_if(|made| made.input == **attempt.input()) {
                     Some(Decision { is_approved, .. }) => is_approved,
                     None if !is_stateless(&params) => self.elicit(&attempt, &tool, reason).await,
                     // The client would make the whole call again, with what has run already.
                     None if has_run => false,
-                    None if params
-                        .pointer(CLIENT_CAPABILITIES)
-                        .is_some_and(approval::has_forms) =>
-                    {
+                    None if has_forms => {
                         return Ok(self.approvals.ask(&tool, attempt.input(), reason, &params));
                     }
                     None => false,

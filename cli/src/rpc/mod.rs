@@ -133,24 +133,18 @@ impl Peer {
     /// Takes in an answer to [`Self::ask`], or the cancellation of what is being answered. Gives
     /// any other message back, or the id and the fault of one that cannot be read.
     pub fn take(&self, line: Line) -> Option<Result<Json, (Json, ErrorData)>> {
-        match line {
-            Line::Message(message) => self.take_message(message).map(Ok),
-            Line::Unreadable(text, error) => {
-                match serde_json::from_str(&text).unwrap_or_default() {
-                    Envelope { id, method: Some(_) } => Some(Err((id, error))),
-                    Envelope { id, .. } => match Some(id)
-                        .filter(|id| !id.is_null())
-                        .or_else(|| self.answered_in(&text))
-                    {
-                        // So that nobody is left waiting for the answer that this was.
-                        Some(id) => self
-                            .take_message(json!({ "jsonrpc": "2.0", "id": id, "error": error }))
-                            .map(Ok),
-                        None => Some(Err((Json::Null, error))),
-                    },
-                }
-            }
-        }
+        let (text, error) = match line {
+            Line::Message(message) => return self.take_message(message).map(Ok),
+            Line::Unreadable(text, error) => (text, error),
+        };
+        let id = match Envelope::of(&text) {
+            Envelope { id, method: Some(_) } => return Some(Err((id, error))),
+            Envelope { id: Json::Null, .. } => self.answered_in(&text),
+            Envelope { id, .. } => Some(id),
+        };
+        let Some(id) = id else { return Some(Err((Json::Null, error))) };
+        // So that nobody is left waiting for the answer that this was.
+        self.take_message(json!({ "jsonrpc": "2.0", "id": id, "error": error })).map(Ok)
     }
 
     /// The open request that a line which is not JSON seems to answer.

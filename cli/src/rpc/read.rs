@@ -26,6 +26,13 @@ pub struct Envelope {
     pub method: Option<IgnoredAny>,
 }
 
+impl Envelope {
+    pub fn of(text: &str) -> Self {
+        // serde would also read a batch as one, item by item.
+        serde_json::from_str(text).ok().filter(|_| text.starts_with('{')).unwrap_or_default()
+    }
+}
+
 fn parse(bytes: &[u8]) -> Line {
     let error = match serde_json::from_slice::<Json>(bytes) {
         Ok(message) if message["id"].is_array() || message["id"].is_object() => {
