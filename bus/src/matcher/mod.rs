@@ -28,7 +28,7 @@ pub enum MatcherError {
         "a matcher can hold only strings, numbers, booleans, null, regular expressions, arrays and objects"
     )]
     NotData,
-    /// It is past [`MAX_LEVELS`] or [`MAX_NODES`].
+    /// It has too many levels or nodes.
     #[error("a matcher can have at most {MAX_LEVELS} levels and {MAX_NODES} nodes")]
     TooLarge,
     /// A regular expression keeps state between tests.
