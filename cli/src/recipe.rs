@@ -28,7 +28,6 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(home: Home, args: SessionArgs, is_interactive: bool) -> anyhow::Result<Self> {
-        let engine = Engine::new(args.isolation.isolation())?;
         let (workspace, state) = (home::workspace()?, State::read(&home)?);
         let is_trusted = state.trusting(&workspace).is_some();
         let settings = home.settings((is_trusted && !args.safe_mode).then_some(&workspace))?;
@@ -39,7 +38,7 @@ impl Recipe {
             is_bare: args.bare,
             ..Activation::default()
         };
-        let profile = args.profile.profile();
+        let (engine, profile) = (Engine::new(args.isolation.isolation())?, args.profile.profile());
         Ok(Self {
             args,
             home,

@@ -16,11 +16,8 @@ use super::remove;
 /// A client need not call again, so the oldest are forgotten. Their calls would only ask anew.
 const MOST_PARKED: usize = 64;
 const KEY: &str = "approval";
-/// The parameters of a repeated call that are meant for whoever interrupted it.
-const RETRY_FIELDS: [&str; 2] = ["requestState", "inputResponses"];
 
 /// The answer about one input of one tool.
-#[derive(Clone)]
 pub struct Decision {
     pub input: Json,
     pub is_approved: bool,
@@ -63,7 +60,9 @@ impl Approvals {
     fn park(&self, tool: &str, input: &Json, is_approved: bool, source: &Json) -> String {
         self.count.update(|count| count + 1);
         let state = format!("modrail-{}-{}", std::process::id(), self.count.get());
-        let taken_over = &RETRY_FIELDS[..if is_approved { 1 } else { 2 }];
+        // The answers of a repeated call are for whoever asked. After an approval, that is the server.
+        let taken_over: &[_] =
+            if is_approved { &["requestState"] } else { &["requestState", "inputResponses"] };
         let for_server = taken_over.iter().map(|key| (*key, source.get(key).cloned())).collect();
         let (tool, input, mut parked) = (tool.to_owned(), input.clone(), self.parked.borrow_mut());
         if parked.len() == MOST_PARKED {

@@ -152,16 +152,6 @@ impl Proxy {
         }
     }
 
-    async fn relay_client(self: &Rc<Self>, mut lines: Incoming) {
-        while let Some(line) = lines.recv().await {
-            match self.client.take(line) {
-                Some(Ok(message)) => self.hear_client(message),
-                Some(Err((id, error))) => self.client.respond(&id, Err(error)),
-                None => {}
-            }
-        }
-    }
-
     /// Returns once the session has ended.
     async fn relay_notices(&self) {
         while let Some(notice) = self.session.notices().next().await {
@@ -207,7 +197,7 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     let mut relay = tokio::task::spawn_local(Rc::clone(&proxy).relay_server(rpc::read(output)));
     let wind_down = async {
         tokio::select! {
-            () = proxy.relay_client(rpc::read(std::io::stdin())) => {}
+            () = proxy.client.listen(|message| proxy.hear_client(message)) => {}
             () = proxy.relay_notices() => {}
             () = signals.next() => {}
         }

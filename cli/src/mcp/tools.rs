@@ -59,12 +59,14 @@ fn text_of(result: &Json) -> String {
     texts.join("\n")
 }
 
+fn error_result(text: String) -> Json {
+    json!(CallToolResult::error(vec![ContentBlock::text(text)]))
+}
+
 fn answer_of(outcome: ToolOutcome<Served>) -> Answer {
     let mut result = match outcome.result {
         ToolResult::Native(Served(answer)) => answer?,
-        _ if outcome.is_error() => {
-            json!(CallToolResult::error(vec![ContentBlock::text(outcome.text())]))
-        }
+        _ if outcome.is_error() => error_result(outcome.text()),
         _ => json!(CallToolResult::success(vec![ContentBlock::text(outcome.text())])),
     };
     if let Some(Json::Array(content)) = result.get_mut("content") {
@@ -92,9 +94,7 @@ impl Proxy {
         let tool = if is_of_mod { name } else { self.known_as(&name, &params).await };
         let native = match self.rules.verdict(&tool).unwrap_or(Verdict::Allow) {
             // A call that can never run stays away from the Mods, which could answer it themselves.
-            Verdict::Deny(why) => {
-                return Ok(json!(CallToolResult::error(vec![ContentBlock::text(why)])));
-            }
+            Verdict::Deny(why) => return Ok(error_result(why)),
             native => native,
         };
         let arguments = match params["arguments"].take() {
@@ -121,9 +121,8 @@ impl Proxy {
                 let is_approved = match decision.take_if(|made| made.input == **attempt.input()) {
                     Some(Decision { is_approved, .. }) => is_approved,
                     None if !is_stateless(&params) => self.elicit(&attempt, &tool, reason).await,
-                    // The client would make the whole call again, with what has run already.
-                    None if has_run => false,
-                    None if has_forms => {
+                    // The client makes the whole call again, so nothing of it may have run yet.
+                    None if has_forms && !has_run => {
                         return Ok(self.approvals.ask(&tool, attempt.input(), reason, &params));
                     }
                     None => false,

@@ -130,6 +130,19 @@ impl Peer {
         });
     }
 
+    /// Gives `hear` each message on standard input that is not taken in, until that closes. A line
+    /// that cannot be read is answered with its fault.
+    pub async fn listen(&self, hear: impl Fn(Json)) {
+        let mut lines = read(std::io::stdin());
+        while let Some(line) = lines.recv().await {
+            match self.take(line) {
+                Some(Ok(message)) => hear(message),
+                Some(Err((id, error))) => self.respond(&id, Err(error)),
+                None => {}
+            }
+        }
+    }
+
     /// Takes in an answer to [`Self::ask`], or the cancellation of what is being answered. Gives
     /// any other message back, or the id and the fault of one that cannot be read.
     pub fn take(&self, line: Line) -> Option<Result<Json, (Json, ErrorData)>> {

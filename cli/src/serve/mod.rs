@@ -189,17 +189,6 @@ impl Server {
             (id, _) => refuse(&id.unwrap_or_default(), "a request needs a method"),
         }
     }
-
-    async fn listen(self: &Rc<Self>) {
-        let mut lines = rpc::read(std::io::stdin());
-        while let Some(line) = lines.recv().await {
-            match self.host.take(line) {
-                Some(Ok(message)) => self.hear(message),
-                Some(Err((id, error))) => self.host.respond(&id, Err(error)),
-                None => {}
-            }
-        }
-    }
 }
 
 pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
@@ -213,7 +202,9 @@ pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     });
     let mut signals = Signals::listen()?;
     tokio::select! {
-        () = server.listen() => server.host.finish(LAST_WORDS).await,
+        () = server.host.listen(|message| server.hear(message)) => {
+            server.host.finish(LAST_WORDS).await;
+        }
         () = signals.next() => server.host.finish(Duration::ZERO).await,
     }
     let mut sessions: Vec<_> = server.sessions.take().into_values().collect();
