@@ -5,7 +5,7 @@ declare module 'claude-code' {
   type Answer<T> = { value: T } | { deny: string };
   type Verdict = { decision: 'allow' | 'ask' | 'deny'; reason?: string };
   type CommandSpec = { name: string; description: string; argumentHint?: string };
-  type ToolAnswer = { deny?: string; result?: unknown; ref?: number; text?: string; isError?: boolean };
+  type ToolAnswer = { deny?: string; result?: unknown; ref?: number; text?: string; isError?: boolean; context?: string[] };
 
   /** Each event's input and answer. */
   interface Events {
