@@ -174,7 +174,8 @@ impl SessionBuilder {
         let plugins = self.active_plugins(&notices)?;
         let mut plan = modrail_compiler::plan(&plugins, &self.settings, &self.profile)?;
         let cwd = self.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        let cwd = cwd.to_string_lossy().into_owned();
+        // `$.fs` applies `..` to this, and must come to the same place as the host's tools.
+        let cwd = cwd.canonicalize().unwrap_or(cwd).to_string_lossy().into_owned();
         let (shared, control) = loop {
             match self.load(&plan, &cwd, &notices).await {
                 Err(error) => plan.leave_out(blame(&error, &plan).ok_or(error)?)?,
@@ -182,7 +183,7 @@ impl SessionBuilder {
             }
         };
         plan.left_out.into_iter().for_each(|error| notices.push(Notice::ModLeftOut(error)));
-        self.report_unknown_tools(&shared);
+        plan.without_effect.into_iter().for_each(|why| notices.push(Notice::WithoutEffect(why)));
         let surface = if self.is_interactive { "terminal".into() } else { Value::Null };
         let start =
             record! { "cwd": cwd, "surface": surface, "isInteractive": self.is_interactive };
@@ -194,37 +195,14 @@ impl SessionBuilder {
             _engine: self.engine,
         });
         let starting = session.clone();
-        Ok((session, async move { starting.run_start_hooks(start).await }))
-    }
-
-    fn report_unknown_tools(&self, shared: &Shared) {
-        let roster = shared.roster.read();
-        let aliases = self.profile.tool_aliases.iter().map(|alias| &alias.name);
-        // A Mod's own tools are registered later.
-        let is_mods = |name: &str| {
-            shared.names.iter().any(|plugin| name.starts_with(&format!("mcp__{plugin}__")))
-        };
-        let is_known = |name: &str| {
-            is_mods(name) || self.tools.iter().chain(aliases.clone()).any(|tool| tool == name)
-        };
-        let hooks = ["tool.call", "tool.check", "classic.PreToolUse"]
-            .into_iter()
-            .filter_map(|name| self.profile.catalogue.find(name))
-            .flat_map(|event| roster.listeners(event));
-        for id in hooks.filter(|_| !self.tools.is_empty()) {
-            let hook = roster.hook(*id);
-            if hook
-                .matcher
-                .as_ref()
-                .and_then(|matcher| matcher.field("tool"))
-                .is_some_and(|named| !named.might_match_any(&is_known))
-            {
-                shared.notices.push(Notice::UnknownTool {
-                    plugin: shared.names[id.plugin].clone(),
-                    place: hook.place.clone(),
-                });
+        let started = async move {
+            starting.run_start_hooks(start).await?;
+            if !self.tools.is_empty() {
+                starting.report_unknown_tools(self.tools).await;
             }
-        }
+            Ok(())
+        };
+        Ok((session, started))
     }
 
     /// Folders are not even opened while a switch is off, so that safe mode survives a broken one.
@@ -247,11 +225,14 @@ impl SessionBuilder {
                 plugins.push(plugin);
             }
         }
-        if let Some((gate, plugins)) = shut {
-            notices.push(Notice::ModsOff { gate, plugins });
-        } else {
-            let absent = self.settings.required_beside(&plugins).into_iter();
-            absent.for_each(|name| notices.push(Notice::RequiredModAbsent(name.to_owned())));
+        if let Some((gate, left_off)) = shut {
+            if let Some(name) = self.settings.required_beside(&plugins).first() {
+                let why = format!(
+                    "pluginConfigs.{name}.required is set, but Mods are off because {gate}"
+                );
+                return Err(LoadError::new(name, LoadStage::Dependencies, why));
+            }
+            notices.push(Notice::ModsOff { gate, plugins: left_off });
         }
         Ok(plugins)
     }
@@ -280,7 +261,7 @@ impl SessionBuilder {
             commands,
             max_tool_calls: self.max_tool_calls,
             notices: notices.clone(),
-            services: self.services.clone(),
+            services: self.services.for_session(),
             trial_news: None,
         };
         Control::start(&self.engine, setup, host).await

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::builder::SessionBuilder;
 use crate::error::Error;
-use crate::process;
+use crate::process::{self, Spawned};
 
 /// Where guest code runs. There is no default, since the two promise different things.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -26,8 +26,11 @@ type Job = Box<dyn FnOnce() + Send>;
 /// Starts sessions. Its control thread ends when it and all its sessions have been dropped.
 #[derive(Debug, Clone)]
 pub struct Engine {
-    pub(crate) isolation: Isolation,
+    isolation: Isolation,
     jobs: mpsc::UnboundedSender<Job>,
+    /// Starting a program waits for the disk, which the control thread must not. On Linux a worker
+    /// dies with the thread that started it, so that is one which lives as long as the engine.
+    spawner: crossbeam_channel::Sender<Job>,
 }
 
 impl Engine {
@@ -54,7 +57,28 @@ impl Engine {
             .name("modrail-control".into())
             .spawn(run)
             .map_err(cannot_start)?;
-        Ok(Self { isolation, jobs })
+        let (spawner, spawns) = crossbeam_channel::unbounded::<Job>();
+        if isolation != Isolation::Thread {
+            std::thread::Builder::new()
+                .name("modrail-spawner".into())
+                .spawn(move || spawns.into_iter().for_each(|job| job()))
+                .map_err(cannot_start)?;
+        }
+        Ok(Self { isolation, jobs, spawner })
+    }
+
+    /// Starts a worker process, unless workers are threads.
+    pub(crate) async fn spawn_worker(&self) -> Result<Option<Spawned>, Error> {
+        let program = match &self.isolation {
+            Isolation::Thread => return Ok(None),
+            Isolation::Process => None,
+            Isolation::ProcessAt(path) => Some(path.clone()),
+        };
+        let (reply, spawned) = oneshot::channel();
+        let spawn = move || drop(reply.send(Spawned::start(program.as_deref())));
+        let _ = self.spawner.send(Box::new(spawn));
+        let spawned = spawned.await.unwrap_or_else(|error| Err(std::io::Error::other(error)));
+        spawned.map(Some).map_err(|error| Error::CannotStart(error.to_string()))
     }
 
     /// Begins to describe a session.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use modrail_bus::failure::Failure;
 use modrail_compiler::LoadError;
 
-/// A Mod that merely misbehaves causes no error: it is skipped, and a [`Notice`](crate::Notice)
-/// says so.
+/// Unless the event is a gate, a Mod that merely misbehaves causes no error: it is skipped, and a
+/// [`Notice`](crate::Notice) says so.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -51,6 +51,17 @@ pub enum Error {
         /// What it did, and where.
         message: String,
     },
+    /// A hook failed on an event that decides what runs or what reaches the model, so that event
+    /// was refused.
+    #[error("{plugin} failed on {event}, which was therefore refused: {failure}; {}", way_on(.plugin))]
+    GateClosed {
+        /// The Mod.
+        plugin: String,
+        /// The event.
+        event: String,
+        /// What it did, and where.
+        failure: Failure,
+    },
     /// The input cannot be shown to hooks, so it was refused rather than let through unseen.
     #[error("{event} was refused: {reason}")]
     BadInput {
@@ -87,6 +98,31 @@ pub enum Error {
     /// The session has been shut down.
     #[error("the session has ended")]
     Closed,
+}
+
+fn way_on(plugin: &str) -> String {
+    format!("mend that, or set pluginConfigs.{plugin}.optional to skip the Mod when it fails")
+}
+
+impl Error {
+    /// What to tell a model in place of a result that the Mods could not check. It leaves out the
+    /// Mod's own message, which may quote that result.
+    pub fn withheld_result(&self) -> String {
+        let cause = match self {
+            Self::GateClosed { plugin, failure, .. } => {
+                format!(
+                    "{plugin} {} while it checked it; {}",
+                    failure.cause.summary(),
+                    way_on(plugin)
+                )
+            }
+            Self::RequiredModFailed { plugin, .. } => {
+                format!("the required Mod {plugin} failed while it checked it")
+            }
+            other => format!("the call failed: {other}"),
+        };
+        format!("The result was withheld, since {cause}")
+    }
 }
 
 /// How a worker was lost.

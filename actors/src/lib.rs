@@ -43,13 +43,14 @@ mod session;
 mod tool;
 mod worker;
 
-pub use modrail_bus::catalogue::{Catalogue, End, Kind, Row};
+pub use modrail_bus::catalogue::{Catalogue, End, Kind, Row, Wait};
 pub use modrail_bus::chain::{Handling, Step};
 pub use modrail_bus::commands::Command;
 pub use modrail_bus::failure::{Cause, Failure, Place};
 pub use modrail_bus::hooks::Tier;
 pub use modrail_bus::profile::{Limits, Profile, Rules, SourceLimits, ToolLane};
 pub use modrail_bus::tool::{Fate, ToolAlias, Verdict};
+pub use modrail_bus::value::InexactInteger;
 pub use modrail_compiler::{Grants, LoadError, LoadStage, Plugin, Scope, Settings, SettingsError};
 pub use tokio_util::sync::CancellationToken;
 
@@ -63,7 +64,8 @@ pub use self::notice::{LogLevel, Notice, Notices};
 pub use self::process::run_worker_if_asked;
 pub use self::session::Session;
 pub use self::tool::{
-    Attempt, AttemptRecord, ModTool, ToolCall, ToolOutcome, ToolOutput, ToolRequest, ToolResult,
+    Attempt, AttemptRecord, ModTool, Replacement, ToolCall, ToolOutcome, ToolOutput, ToolRequest,
+    ToolResult,
 };
 
 /// Entry points for the fuzz targets. They are no part of the API.

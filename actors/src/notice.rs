@@ -35,7 +35,7 @@ pub enum Notice {
         /// Where it should go.
         level: LogLevel,
     },
-    /// A hook failed. Unless it was caught, a guard may have let something through.
+    /// A hook failed.
     HookFailed {
         /// The Mod.
         plugin: String,
@@ -58,7 +58,8 @@ pub enum Notice {
     /// What the host has of this event is out of date: a drawing for `ui.render`, the Mods' tools for
     /// `tool.list`, or their commands for `command.list`.
     Invalidated(String),
-    /// This Mod used up its [background time](crate::Limits::background), and lost its timers.
+    /// This Mod used up its [background time](crate::Limits::background) or its heap outside any
+    /// hook, and lost its timers.
     BackgroundStopped(String),
     /// An effect was refused. This comes once for each grant.
     Ungranted {
@@ -69,6 +70,17 @@ pub enum Notice {
         /// The least grant that would allow it.
         grant: Grants,
     },
+    /// A hook hears other Mods' calls without their content, since its Mod lacks the grant for them.
+    Concealed {
+        /// The Mod that has the hook.
+        plugin: String,
+        /// The method.
+        event: String,
+    },
+    /// The result of this tool was too large to show to its hooks, so the model did not get it.
+    ResultWithheld(String),
+    /// A setting or a plugin will do nothing. The text says which, and why.
+    WithoutEffect(String),
     /// A matcher names only tools that this host does not have, so its hook can never run.
     UnknownTool {
         /// The Mod.
@@ -78,8 +90,6 @@ pub enum Notice {
     },
     /// An `optional` Mod could not load, and the session runs without it.
     ModLeftOut(LoadError),
-    /// The settings mark this name `required`, but the session was given no such plugin.
-    RequiredModAbsent(String),
     /// These Mods were not loaded, since a gate is shut.
     ModsOff {
         /// The gate.
@@ -106,7 +116,7 @@ impl fmt::Display for Notice {
                     Handling::Caught => "its catch answered",
                     Handling::Skipped => "was skipped",
                     Handling::Kept => "the result from beneath it was kept",
-                    Handling::Refused => "is required, so the event was refused",
+                    Handling::Refused => "the event was refused",
                 };
                 write!(f, "{plugin} failed on {event} and {outcome}: {failure}")
             }
@@ -116,7 +126,7 @@ impl fmt::Display for Notice {
             Self::Invalidated(event) => write!(f, "{event} is out of date"),
             Self::BackgroundStopped(plugin) => write!(
                 f,
-                "{plugin} computed for too long outside its hooks, so its timers and background calls were stopped"
+                "{plugin} computed for too long or ran out of memory outside its hooks, so its timers and background calls were stopped"
             ),
             Self::Ungranted { plugin, event, grant } => write!(
                 f,
@@ -130,12 +140,17 @@ impl fmt::Display for Notice {
                 )
             }
             Self::ModLeftOut(error) => write!(f, "going on without an optional Mod: {error}"),
-            Self::RequiredModAbsent(name) => {
+            Self::Concealed { plugin, event } => write!(
+                f,
+                "{plugin} hears other Mods' calls of $.{event} without their content, since it lacks the grant for them"
+            ),
+            Self::ResultWithheld(tool) => {
                 write!(
                     f,
-                    "pluginConfigs.{name} is required, but no such plugin is here to guard anything"
+                    "a result of {tool} was withheld, since it is too large for Mods to check"
                 )
             }
+            Self::WithoutEffect(why) => f.write_str(why),
             Self::ModsOff { gate, plugins } => {
                 write!(f, "Mods are off because {gate}, so {} did not load", plugins.join(", "))
             }
@@ -180,7 +195,6 @@ struct Queue {
     used: [usize; 2],
     lost: u64,
     /// Hashes of the notices that come only once.
-    #[cfg(feature = "services")]
     told: std::collections::HashSet<u64>,
     is_closed: bool,
 }
@@ -230,7 +244,6 @@ impl Notices {
     }
 
     /// Past some thousands of different ones, more would only be a flood.
-    #[cfg(feature = "services")]
     pub(crate) fn push_once(&self, notice: Notice) {
         let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, notice.to_string());
         let mut queue = self.0.0.lock();

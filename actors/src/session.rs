@@ -12,13 +12,13 @@ use modrail_compiler::Plugin;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::control::services::FinishCalls;
+use crate::control::serving::FinishCalls;
 use crate::control::{Answer, Control, Flush, Limit, Shared, supervisor};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::link::ToWorker;
 use crate::notice::{Notice, Notices};
-use crate::tool::Lanes;
+use crate::tool::{Lanes, unless_cancelled};
 
 pub(crate) struct SessionParts {
     pub shared: Arc<Shared>,
@@ -98,12 +98,26 @@ impl Session {
         {
             self.shared().notices.push(Notice::EndCutShort(error));
         }
-        for noun in ["store", "fs"] {
-            let (reply, finished) = oneshot::channel();
-            self.control().supervisor.do_send(FinishCalls(noun, reply));
-            let _ = finished.await;
-        }
+        self.finish_writes().await;
         let _ = self.control().supervisor.send(supervisor::End(Error::Closed)).await;
+    }
+
+    /// A write that other Mods hear is still on its way down, and can return to the host's side once
+    /// for each of them before it is served.
+    async fn finish_writes(&self) {
+        let writes = ["store.set", "store.delete", "fs.write", "fs.copy", "fs.rename", "fs.remove"];
+        let is_heard = writes.iter().any(|event| self.is_hooked(event));
+        let stops = if is_heard { self.shared().names.len() } else { 0 };
+        for _ in 0..=stops {
+            if is_heard {
+                self.idle().await;
+            }
+            for noun in ["store", "fs"] {
+                let (reply, finished) = oneshot::channel();
+                self.control().supervisor.do_send(FinishCalls(noun, reply));
+                let _ = finished.await;
+            }
+        }
     }
 
     pub(crate) async fn run_start_hooks(&self, start: Value) -> Result<(), Error> {
@@ -141,6 +155,7 @@ impl Session {
         cancel: Option<&CancellationToken>,
     ) -> Result<Answer, Error> {
         self.shared().check_input(root.event, &root.input)?;
+        unless_cancelled(cancel, self.shared().backlog.room()).await;
         if cancel.is_some_and(CancellationToken::is_cancelled) {
             return Err(Error::Cancelled);
         }

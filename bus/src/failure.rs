@@ -37,11 +37,23 @@ pub enum Cause {
     Cancelled,
     /// The event passed every hook, and nothing beneath them answers it.
     Unanswered,
-    /// A Mod that is marked `required` failed.
+    /// A Mod failed on a gate, or is marked `required` and failed, so the event was refused.
     Refused,
+    /// The Mod's heap is full.
+    OutOfMemory,
 }
 
 impl Cause {
+    /// What a hook did, in words that have nothing of the Mod's own text.
+    pub fn summary(self) -> &'static str {
+        match self {
+            Self::TimedOut => "ran out of time",
+            Self::InvalidAnswer => "gave an invalid answer",
+            Self::OutOfMemory => "ran out of memory",
+            _ => "threw an error",
+        }
+    }
+
     /// What a catch reads as `next.error.kind`.
     pub fn guest_kind(self) -> &'static str {
         match self {

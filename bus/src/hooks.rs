@@ -60,6 +60,18 @@ impl Hook {
     pub fn decide(&self, event: &Value) -> Option<bool> {
         self.matcher.as_ref().map_or(Some(true), |matcher| matcher.decide(event))
     }
+
+    /// What its matcher demands of a tool's name, if anything.
+    pub fn tool_matcher(&self) -> Option<&Matcher> {
+        let matcher = self.matcher.as_ref()?;
+        matcher.field("tool").or(matcher.field("tool_name"))
+    }
+
+    /// Whether it selects an event that is about a tool.
+    pub fn hears_tools(&self, catalogue: &Catalogue) -> bool {
+        let mut rows = catalogue.rows();
+        !self.is_core && rows.any(|(_, row)| row.is_about_tool && row.is_selected_by(&self.pattern))
+    }
 }
 
 /// Why `on` threw.
@@ -101,19 +113,59 @@ pub fn admit(earlier: &[Hook], hook: &Hook, profile: &Profile) -> Result<(), Reg
     }
 }
 
+/// A vocabulary of tools: their names, arguments and results.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ToolNames {
+    /// Claude Code's, which are the host's aliases.
+    #[default]
+    Claude,
+    /// The host's own.
+    Host,
+}
+
+impl ToolNames {
+    fn other(self) -> Self {
+        match self {
+            Self::Claude => Self::Host,
+            Self::Host => Self::Claude,
+        }
+    }
+}
+
+/// A form of an event that a hook's matcher may accept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Form {
+    /// The vocabulary in which the hook would get it.
+    pub tool_names: ToolNames,
+    /// Whether that depends on a regular expression, which only the Mod's realm can test.
+    pub must_match: bool,
+}
+
+/// The forms in which an event is offered to a hook. It gets the first that its matcher accepts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Forms {
+    /// The one to try first.
+    pub first: Form,
+    /// The one to try if a regular expression turns the first down.
+    pub second: Option<Form>,
+}
+
 /// A Mod as the chain sees it.
 #[derive(Debug, Clone, Default)]
 pub struct Member {
     /// The plugin's name.
     pub name: String,
-    /// Whether its failure refuses the event instead of being skipped.
+    /// Whether its failure refuses any event, instead of being skipped.
     pub is_required: bool,
+    /// Whether its failure is skipped even on a gate.
+    pub is_optional: bool,
     /// Its part of the chain.
     pub tier: Tier,
     /// Whether its source may read `next.trace`.
     pub reads_trace: bool,
-    /// The aliases that its source uses, and not the host's names for the same tools.
-    pub aliases: Vec<String>,
+    /// The names under which it knows the host's tools.
+    pub tool_names: ToolNames,
     /// Its registrations, in order.
     pub hooks: Vec<Hook>,
 }
@@ -153,29 +205,22 @@ impl Roster {
         Self { members, listeners, cores, keeps_trace }
     }
 
-    /// The alias under which a hook sees an event: as its matcher names the tool, or else its Mod.
-    pub(crate) fn alias_for<'a>(
-        &self,
-        id: HookId,
-        event: &Value,
-        profile: &'a Profile,
-    ) -> Option<&'a ToolAlias> {
-        let (key, tool) = ToolAlias::tool_of(event).filter(|_| !profile.tool_aliases.is_empty())?;
-        let alias = profile.alias_of(tool)?;
-        let named = self.hook(id).matcher.as_ref().and_then(|matcher| matcher.field(key));
-        let is_used =
-            match named.map(|named| [tool, &alias.name].map(|name| named.might_match_text(name))) {
-                Some([is_native, is_alias]) if is_native != is_alias => is_alias,
-                _ => self.members[id.plugin].aliases.contains(&alias.name),
+    /// How a hook may hear an event: in its Mod's vocabulary, or else in the other one. `alias` is
+    /// that of the tool which the event is about.
+    pub fn forms(&self, id: HookId, event: &Value, alias: Option<&ToolAlias>) -> Option<Forms> {
+        let hook = self.hook(id);
+        let form = |tool_names| {
+            let decision = match (alias, tool_names, &hook.matcher) {
+                (Some(alias), ToolNames::Claude, Some(_)) => hook.decide(&alias.show(event)),
+                _ => hook.decide(event),
             };
-        is_used.then_some(alias)
-    }
-
-    /// Whether a hook's matcher accepts an event as that hook sees it. See [`Hook::decide`].
-    pub fn decide(&self, id: HookId, event: &Value, profile: &Profile) -> Option<bool> {
-        match self.alias_for(id, event, profile) {
-            Some(alias) => self.hook(id).decide(&alias.show(event)),
-            None => self.hook(id).decide(event),
+            (decision != Some(false)).then_some(Form { tool_names, must_match: decision.is_none() })
+        };
+        let own = self.members[id.plugin].tool_names;
+        let other = || alias.and_then(|_| form(own.other()));
+        match form(own) {
+            Some(first) => Some(Forms { first, second: first.must_match.then(other).flatten() }),
+            None => other().map(|first| Forms { first, second: None }),
         }
     }
 

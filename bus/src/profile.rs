@@ -39,6 +39,9 @@ impl Profile {
                 tool_lane: ToolLane::AllCalls,
                 hears_child_agents: false,
                 root_limit_counts_host_time: true,
+                withholds_unseen_results: false,
+                honours_result_text: false,
+                ask_needs_person: false,
                 has_full_api: false,
             },
         }
@@ -59,9 +62,12 @@ impl Profile {
                 ..Limits::default()
             },
             rules: Rules {
-                tool_lane: ToolLane::HeardCalls,
+                tool_lane: ToolLane::Hooks,
                 hears_child_agents: true,
                 root_limit_counts_host_time: false,
+                withholds_unseen_results: true,
+                honours_result_text: true,
+                ask_needs_person: true,
                 has_full_api: true,
             },
         }
@@ -71,6 +77,15 @@ impl Profile {
     #[doc(hidden)]
     pub fn alias_of(&self, tool: &str) -> Option<&ToolAlias> {
         self.tool_aliases.iter().find(|alias| alias.native == tool)
+    }
+
+    /// The alias of the tool that an event is about.
+    #[doc(hidden)]
+    pub fn alias_in(&self, event: EventId, input: &Value) -> Option<&ToolAlias> {
+        if self.tool_aliases.is_empty() || !self.catalogue[event].is_about_tool {
+            return None;
+        }
+        self.alias_of(ToolAlias::tool_of(input)?.1)
     }
 
     /// Checks an event against its row and the limits.
@@ -122,6 +137,12 @@ pub struct Rules {
     pub hears_child_agents: bool,
     /// Whether running a tool and waiting for approval count towards [`Limits::root`].
     pub root_limit_counts_host_time: bool,
+    /// Whether the model is kept from a tool's result that is too large to show to its hooks.
+    pub withholds_unseen_results: bool,
+    /// Whether a hook's change to the `text` of a tool's answer counts, as one to `result` does.
+    pub honours_result_text: bool,
+    /// Whether a Mod's `ask` can be approved only by a person, and not by an approval mode.
+    pub ask_needs_person: bool,
     /// Whether Mods get JSX, the web globals, timers and a `$` that outlives its hook.
     pub has_full_api: bool,
 }
@@ -135,6 +156,8 @@ pub enum ToolLane {
     HeardCalls,
     /// None: calls overlap as the host makes them.
     Overlap,
+    /// Only their hooks take turns. No call waits for another's tool or approval.
+    Hooks,
 }
 
 /// Every limit, with the specification's numbers as defaults. Sizes are in bytes.
@@ -152,6 +175,9 @@ pub struct Limits {
     pub background: Duration,
     /// One root dispatch.
     pub root: Duration,
+    /// How long the hooks of a tool call may sleep, compute or idle while another call waits for
+    /// its turn. They may be waiting for that call, so it then goes on beside them.
+    pub turn: Duration,
     /// Starting the worker, compiling, registering and `session.start`, together.
     pub start_up: Duration,
     /// All `session.end` work.
@@ -222,6 +248,7 @@ impl Default for Limits {
             slice: Duration::from_secs(10),
             background: Duration::from_secs(1),
             root: Duration::from_secs(60),
+            turn: Duration::from_secs(1),
             start_up: Duration::from_secs(60),
             session_end: Duration::from_millis(1500),
             cancel_grace: Duration::from_millis(250),

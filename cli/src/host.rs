@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use crate::agent::{Agent, Approver};
 use crate::args::HostArgs;
-use crate::consent;
+use crate::consent::GrantQuestions;
 use crate::home::Home;
 use crate::live::{self, Attended, Common};
 use crate::output::{self, Printer};
@@ -53,13 +53,14 @@ impl Host {
         let is_interactive = approver.is_present();
         let mut recipe = Recipe::new(home, args.session, is_interactive)?;
         recipe.is_watched = args.watch;
+        recipe.is_one_turn = args.prompt.is_some();
         if is_interactive {
-            recipe.authority =
-                consent::asking(recipe.authority, recipe.home.clone(), Rc::clone(&approver));
+            recipe.questions =
+                Some(GrantQuestions::start(recipe.home.clone(), Rc::clone(&approver)));
         }
-        let Recipe { home, settings, workspace, authority, .. } = &recipe;
+        let Recipe { home, settings, workspace, profile, .. } = &recipe;
         let printer = Rc::new(Printer::new(args.output_format, args.debug, home.clone()));
-        let agent = Agent::new(settings, args.approval_mode, workspace, home, authority.clone())?;
+        let agent = Agent::new(settings, args.approval_mode, workspace, profile)?;
         let common =
             Rc::new(Common { agent, printer: Rc::clone(&printer), approver, is_interactive });
         let watch = args.watch.then(|| SourceWatch::new(&recipe.args.plugin_dir)).transpose()?;
@@ -76,6 +77,9 @@ impl Host {
             wants_to_quit: false,
             has_passed_call_limit: false,
         };
+        for why in host.common.agent.rules_without_effect(&host.live.session) {
+            host.printer.warning(&why, Json::Null);
+        }
         let cancel = CancellationToken::new();
         host.common.agent.begin_session(&host.live.turn(&cancel), "startup").await?;
         host.draw(&cancel).await;

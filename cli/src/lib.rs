@@ -12,10 +12,12 @@ mod mcp;
 mod output;
 mod recipe;
 mod rpc;
+mod rules;
 mod save;
 mod screen;
 mod serve;
 mod signals;
+mod stdio;
 mod watch;
 
 use std::process::ExitCode;
@@ -28,10 +30,16 @@ use self::home::Home;
 /// The whole program. It is a library function so that the test crate can build the same binary.
 pub fn main() -> ExitCode {
     modrail::run_worker_if_asked();
-    run(Args::parse()).unwrap_or_else(|error| {
+    let status = run(Args::parse()).unwrap_or_else(|error| {
         output::warn(&format!("{error:#}"));
         ExitCode::FAILURE
-    })
+    });
+    let Some(error) = stdio::lost() else { return status };
+    // A closed pipe is the reader's own choice, so it needs no message.
+    if error.kind() != std::io::ErrorKind::BrokenPipe {
+        output::warn(&format!("some output could not be written: {error}"));
+    }
+    if status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status }
 }
 
 fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {

@@ -5,13 +5,15 @@ use std::rc::Rc;
 
 use anyhow::{Context, bail};
 use futures::future::LocalBoxFuture;
-use modrail::{Call, CancellationToken, Session, SessionBuilder};
+use modrail::services::Authority;
+use modrail::{Call, CancellationToken, Session};
 use serde_json::{Value as Json, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::agent::{Agent, Approver, Turn};
 use crate::output::Printer;
+use crate::recipe::Prepared;
 use crate::screen::Screen;
 
 /// The methods and events that end here, and not in the library's own services.
@@ -48,6 +50,8 @@ pub fn forward_to(
 pub struct Live {
     pub session: Session,
     pub screen: Screen,
+    authority: Authority,
+    _held_copies: crate::home::HeldCopies,
     common: Rc<Common>,
     requests: RefCell<mpsc::UnboundedReceiver<Request>>,
 }
@@ -67,7 +71,8 @@ impl std::ops::Deref for Attended {
 }
 
 impl Attended {
-    pub async fn start(mut builder: SessionBuilder, common: &Rc<Common>) -> anyhow::Result<Self> {
+    pub async fn start(prepared: Prepared, common: &Rc<Common>) -> anyhow::Result<Self> {
+        let Prepared { mut builder, authority, held_copies } = prepared;
         let (sender, requests) = mpsc::unbounded_channel();
         for event in SERVED.split_whitespace() {
             builder = builder.serve(event, forward_to(sender.clone()));
@@ -76,6 +81,8 @@ impl Attended {
         let live = Rc::new(Live {
             session,
             screen: Screen::default(),
+            authority,
+            _held_copies: held_copies,
             common: Rc::clone(common),
             requests: requests.into(),
         });
@@ -133,6 +140,7 @@ impl Live {
     pub fn turn<'a>(&'a self, cancel: &'a CancellationToken) -> Turn<'a> {
         Turn {
             session: &self.session,
+            authority: &self.authority,
             printer: &self.common.printer,
             approver: &*self.common.approver,
             cancel,
@@ -144,7 +152,7 @@ impl Live {
         let text = |key: &str| call.input[key].as_str().with_context(|| format!("it has no {key}"));
         let surfaces = self.common.is_interactive.then_some("terminal");
         Ok(match &*call.event {
-            "model.complete" => agent.complete(call).await?,
+            "model.complete" => agent.complete(&self.authority, call).await?,
             // These end with the event as the hooks have passed it down.
             "prompt.context" | "prompt.section" | "tool.describe" => call.input.clone(),
             "prompt.submit" | "session.append" if call.plugin.is_none() => call.input.clone(),

@@ -1,13 +1,13 @@
 //! Everything that the CLI prints. Text from a Mod or a model reaches a terminal only as text.
 
 use std::cell::{Cell, RefCell};
-use std::io::{Write, stderr, stdout};
 
 use modrail::{Gate, Handling, LogLevel, Notice, Step};
 use serde_json::{Value as Json, json};
 
 use crate::args::OutputFormat;
 use crate::home::Home;
+use crate::stdio::{write_error, write_out};
 
 const LONGEST_TRACED: usize = 200;
 
@@ -24,15 +24,13 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
-// A closed pipe is the reader's choice, so errors in writing are not reported.
-
 pub fn say(line: &str) {
-    let _ = writeln!(stdout(), "{}", inert(line));
+    write_out(&format!("{}\n", inert(line)));
 }
 
 /// Later lines are indented, so that they cannot pass for a message from someone else.
 pub fn aside(text: &str) {
-    let _ = stderr().write_all(format!("{}\n", inert(text).replace('\n', "\n  ")).as_bytes());
+    write_error(&format!("{}\n", inert(text).replace('\n', "\n  ")));
 }
 
 pub fn warn(message: &str) {
@@ -40,7 +38,7 @@ pub fn warn(message: &str) {
 }
 
 pub fn write_json(line: &Json) {
-    let _ = stdout().write_all(format!("{line}\n").as_bytes());
+    write_out(&format!("{line}\n"));
 }
 
 /// One line of the tree that `--trace` shows.
@@ -168,7 +166,7 @@ impl Printer {
         self.event(&json!({ "type": "assistant", "subtype": "text_delta", "text": text }));
         if self.format == OutputFormat::Text && !text.is_empty() {
             self.is_streaming.set(true);
-            let _ = write!(stdout(), "{}", inert(text)).and_then(|()| stdout().flush());
+            write_out(&inert(text));
         }
     }
 

@@ -24,6 +24,9 @@ pub struct Grants {
     /// Hosts, each with its port unless that is the scheme's usual one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub net: Vec<String>,
+    /// The host's tools that it may call, by the host's names or Claude Code's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
     /// Whether it may ask the host's model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub model: bool,
@@ -46,6 +49,7 @@ impl Grants {
         self.env.extend_from_slice(&other.env);
         self.run.extend_from_slice(&other.run);
         self.net.extend_from_slice(&other.net);
+        self.tools.extend_from_slice(&other.tools);
         self.model |= other.model;
     }
 }

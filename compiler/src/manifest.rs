@@ -6,10 +6,10 @@ use serde_json::{Map, Value as Json};
 use crate::reader::{self, Reader};
 use crate::text;
 
-const CLAUDE_MANIFEST: &str = ".claude-plugin/plugin.json";
-const QWEN_MANIFEST: &str = "qwen-extension.json";
+pub(crate) const CLAUDE_MANIFEST: &str = ".claude-plugin/plugin.json";
+pub(crate) const QWEN_MANIFEST: &str = "qwen-extension.json";
 const AGENT_PLUGINS_MANIFEST: &str = "plugin.json";
-const DEFAULT_HOOKS: &str = "hooks/hooks.json";
+pub(crate) const DEFAULT_HOOKS: &str = "hooks/hooks.json";
 
 /// The parts that not every plugin needs stay JSON, so that they can be wrong where nothing uses them.
 #[derive(Debug, Clone, Deserialize)]
@@ -46,6 +46,20 @@ pub(crate) struct Entry {
 fn read_json(reader: &Reader, path: &str) -> Result<Option<Json>, String> {
     let parse = |source: String| text::parse_json(&source).map_err(|why| format!("{path} {why}"));
     reader.read(path)?.map(parse).transpose()
+}
+
+/// A hooks file that only nearly names its modules would leave its guards off.
+fn check_hooks_file(path: &str, json: &Json) -> Result<(), String> {
+    let mut keys = json.as_object().into_iter().flat_map(Map::keys);
+    let is_misspelt =
+        |key: &&String| *key != "modules" && text::nearest(key, ["modules"]).is_some();
+    match keys.find(is_misspelt) {
+        Some(key) => Err(format!("{path}: `{key}` is not known; did you mean `modules`?")),
+        None if json["hooks"].get("modules").is_some() => {
+            Err(format!("{path}: `modules` belongs beside `hooks`, and not inside it"))
+        }
+        None => Ok(()),
+    }
 }
 
 impl Manifest {
@@ -90,7 +104,10 @@ impl Manifest {
         let mut files: Vec<(String, Json)> = Vec::new();
         for hooks in declared {
             match hooks {
-                Json::Object(inline) => files.push((self.file.to_owned(), inline_hooks(inline))),
+                Json::Object(inline) => {
+                    check_hooks_file(self.file, hooks)?;
+                    files.push((self.file.to_owned(), inline_hooks(inline)));
+                }
                 Json::String(path) => {
                     // A path outside the plugin is left to the host's classic hook loader.
                     let Some(path) = reader::join("", path) else { continue };
@@ -110,6 +127,7 @@ impl Manifest {
         }
         let mut entries = Vec::new();
         for (path, json) in files {
+            check_hooks_file(&path, &json)?;
             let HooksFile { modules } =
                 text::typed(&json).map_err(|why| format!("{path}: {why}"))?;
             entries.extend(

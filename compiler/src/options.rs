@@ -75,6 +75,30 @@ impl Field {
     }
 }
 
+/// Says of each stored option that will not do what its author meant, why not.
+pub(crate) fn without_effect(
+    plugin: &str,
+    schema: &Json,
+    stored: &Map<String, Json>,
+) -> Vec<String> {
+    let declared = || schema.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+    let why_not = |key: &str, value: &Json| match schema.get(key) {
+        Some(field) => {
+            let field = text::typed::<Field>(field).ok().filter(|field| !field.is_choice(value))?;
+            Some(format!("is none of {}, so the default is used", field.options?.join(", ")))
+        }
+        None if declared().next().is_none() => {
+            Some(format!("has no effect, since {plugin} declares no options"))
+        }
+        None => text::nearest(key, declared())
+            .map(|meant| format!("is no option of {plugin}; did you mean `{meant}`?")),
+    };
+    let describe = |(key, value): (&String, &Json)| {
+        Some(format!("pluginConfigs.{plugin}.options.{key} {}", why_not(key, value)?))
+    };
+    stored.iter().filter_map(describe).collect()
+}
+
 /// Checks `stored` against `schema`, and fills in what is missing. No message quotes a value.
 pub(crate) fn resolve(
     plugin: &str,

@@ -1,6 +1,6 @@
 //! The Mods of a session, checked and in chain order.
 
-use modrail_bus::hooks::Tier;
+use modrail_bus::hooks::{Tier, ToolNames};
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
 
@@ -8,8 +8,9 @@ use crate::dependencies::{self, Needs};
 use crate::error::{LoadError, LoadStage};
 use crate::grants::Grants;
 use crate::graph::Sources;
+use crate::manifest::QWEN_MANIFEST;
 use crate::options;
-use crate::plugin::{NO_MODULES, Plugin};
+use crate::plugin::{INLINE, NO_MODULES, Plugin};
 use crate::settings::Settings;
 
 /// One Mod, ready to compile.
@@ -19,6 +20,9 @@ pub struct PlannedMod {
     pub sources: Sources,
     /// The version in its manifest.
     pub version: Option<String>,
+    pub(crate) marketplace: String,
+    /// The names under which it knows tools, if its manifest or the settings say.
+    pub tool_names: Option<ToolNames>,
     /// Its part of the chain.
     pub tier: Tier,
     /// The second argument of `register`.
@@ -43,6 +47,8 @@ pub struct Plan {
     pub participants: Vec<Plugin>,
     /// Why each `optional` Mod that is not in [`Self::mods`] was left out.
     pub left_out: Vec<LoadError>,
+    /// The settings and plugins that will do nothing, each with the reason.
+    pub without_effect: Vec<String>,
 }
 
 struct Candidate {
@@ -57,6 +63,12 @@ pub fn plan(plugins: &[Plugin], settings: &Settings, profile: &Profile) -> Resul
     let is_required = |plugin| settings.plugin_config(plugin).required == Some(true);
     if let Some(empty) = plugins.iter().find(|plugin| !plugin.is_mod() && is_required(plugin)) {
         return Err(empty.error(LoadStage::Manifest, format!("it is `required`, but {NO_MODULES}")));
+    }
+    if let Some(name) = settings.required_beside(plugins).first() {
+        let message = format!(
+            "pluginConfigs.{name}.required is set, but no such plugin is here; add or enable it, or remove that setting"
+        );
+        return Err(LoadError::new(name, LoadStage::Dependencies, message));
     }
     let mods: Vec<_> = plugins.iter().enumerate().filter(|(_, plugin)| plugin.is_mod()).collect();
     if let Some((_, extra)) = mods.get(limits.mods) {
@@ -95,7 +107,18 @@ pub fn plan(plugins: &[Plugin], settings: &Settings, profile: &Profile) -> Resul
         needs: candidate.needs.all.iter().filter_map(index_of).collect(),
         ..candidate.planned.clone()
     };
+    let mut without_effect = settings.without_effect(plugins);
+    for (at, plugin) in plugins.iter().enumerate() {
+        if plugin.is_mod() {
+            let stored = settings.plugin_config(plugin).options;
+            let schema = &plugin.manifest.user_config;
+            without_effect.extend(options::without_effect(plugin.name(), schema, &stored));
+        } else if !takes_part(&at) {
+            without_effect.push(format!("{} runs no hooks, since {NO_MODULES}", plugin.name()));
+        }
+    }
     Ok(Plan {
+        without_effect,
         mods: ordered.iter().map(planned).collect(),
         participants: (0..plugins.len()).filter(takes_part).map(|at| plugins[at].clone()).collect(),
         left_out: left_out.into_iter().map(|(_, error)| error).collect(),
@@ -133,6 +156,8 @@ impl PlannedMod {
         Self {
             sources,
             version: None,
+            marketplace: INLINE.to_owned(),
+            tool_names: None,
             tier,
             options,
             grants: Grants::default(),
@@ -194,6 +219,9 @@ fn candidate(
         sources: Sources { plugin: plugin.name().to_owned(), root: plugin.root().into(), entries },
         options,
         version: plugin.version().map(str::to_owned),
+        marketplace: plugin.marketplace.clone(),
+        tool_names: (config.tool_names)
+            .or((plugin.manifest.file == QWEN_MANIFEST).then_some(ToolNames::Host)),
         tier: plugin.tier,
         grants: config.grants,
         is_required: config.required == Some(true),

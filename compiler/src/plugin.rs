@@ -9,7 +9,8 @@ use modrail_bus::hooks::Tier;
 use modrail_bus::profile::Limits;
 
 use crate::error::{LoadError, LoadStage};
-use crate::manifest::{Entry, Manifest};
+use crate::graph::is_module_name;
+use crate::manifest::{CLAUDE_MANIFEST, DEFAULT_HOOKS, Entry, Manifest, QWEN_MANIFEST};
 use crate::reader::Reader;
 
 pub(crate) const NO_MODULES: &str =
@@ -102,6 +103,18 @@ impl Plugin {
     /// Whether the plugin has modules to run, or a hooks file that is too broken to tell.
     pub fn is_mod(&self) -> bool {
         !self.entries.as_ref().is_ok_and(Vec::is_empty)
+    }
+
+    /// The manifests that can make a folder a Mod, as paths from that folder.
+    pub const MANIFESTS: [&str; 2] = [CLAUDE_MANIFEST, QWEN_MANIFEST];
+
+    /// Whether a file at this path from the plugin's folder could change the code that it runs.
+    pub fn could_load(&self, path: &Path) -> bool {
+        let named = self.entries.iter().flatten().map(|entry| entry.named_by.as_str());
+        let mut lists = named.chain(Self::MANIFESTS).chain([DEFAULT_HOOKS]);
+        let path = path.to_string_lossy().to_lowercase();
+        lists.any(|list| Path::new(&list.to_lowercase()).starts_with(&path))
+            || (self.is_mod() && is_module_name(&path))
     }
 
     /// Fails if the hooks file is broken. Opening does not, so that such a Mod can be `optional`.

@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
+use modrail_bus::hooks::ToolNames;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 
 use crate::grants::Grants;
+use crate::plan::PlannedMod;
 use crate::plugin::{INLINE, Plugin};
 use crate::text;
 
 const FILE_LIMIT: u64 = 4 << 20;
+const TOP_KEYS: [&str; 5] =
+    ["disableAllHooks", "experimental", "permissions", "pluginConfigs", "slashCommands"];
+const PLUGIN_KEYS: [&str; 5] = ["grants", "optional", "options", "required", "toolNames"];
 
 /// Where settings come from, weakest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,8 +64,9 @@ struct SlashCommands {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct PluginConfig {
+    pub tool_names: Option<ToolNames>,
     pub options: Map<String, Json>,
     pub required: Option<bool>,
     pub optional: Option<bool>,
@@ -71,19 +77,26 @@ pub(crate) struct PluginConfig {
 fn refuse_misspelt(object: &Json, known: &[&str]) -> Result<(), String> {
     let keys = object.as_object().into_iter().flat_map(Map::keys);
     keys.filter(|key| !known.contains(&key.as_str())).try_for_each(|key| {
-        let is_near = |name: &&&str| strsim::damerau_levenshtein(key, name) <= 2;
-        let meant = known.iter().find(is_near);
-        meant.map_or(Ok(()), |name| Err(format!("`{key}` is no setting; did you mean `{name}`?")))
+        let nearest = |key| text::nearest(key, known.iter().copied());
+        let dotted = key.split_once('.').and_then(|(head, rest)| Some((nearest(head)?, rest)));
+        match (nearest(key), dotted) {
+            (Some(name), _) => Err(format!("`{key}` is no setting; did you mean `{name}`?")),
+            (None, Some((name, rest))) => {
+                Err(format!(r#"`{key}` is no setting; nest it, as in "{name}": {{ "{rest}": … }}"#))
+            }
+            (None, None) => Ok(()),
+        }
     })
 }
 
 /// Refuses what would otherwise silently leave a guard or a grant without effect.
 fn check(known: &Known, whole: &Json) -> Result<(), String> {
-    let keys = ["disableAllHooks", "experimental", "permissions", "pluginConfigs", "slashCommands"];
-    refuse_misspelt(whole, &keys)?;
+    refuse_misspelt(whole, &TOP_KEYS)?;
+    for (parent, key) in [("experimental", "mods"), ("slashCommands", "disabled")] {
+        refuse_misspelt(&whole[parent], &[key]).map_err(|why| format!("{parent}: {why}"))?;
+    }
     known.plugin_configs.iter().try_for_each(|(name, config)| {
-        let keys = ["grants", "optional", "options", "required"];
-        refuse_misspelt(&whole["pluginConfigs"][name], &keys)
+        refuse_misspelt(&whole["pluginConfigs"][name], &PLUGIN_KEYS)
             .and_then(|()| config.grants.check_paths())
             .map_err(|why| format!("pluginConfigs.{name}: {why}"))
     })
@@ -94,12 +107,18 @@ struct Source {
     origin: String,
     known: Known,
     whole: Json,
+    /// Whether it is a workspace's, and had `pluginConfigs`.
+    has_ignored_configs: bool,
 }
 
 /// The keys of `pluginConfigs` that name a plugin, weakest first.
-fn keys_of(plugin: &Plugin) -> Vec<String> {
-    let bare = (plugin.marketplace == INLINE).then(|| plugin.name().to_owned());
-    bare.into_iter().chain([format!("{}@{}", plugin.name(), plugin.marketplace)]).collect()
+fn keys_of(name: &str, marketplace: &str) -> Vec<String> {
+    let bare = (marketplace == INLINE).then(|| name.to_owned());
+    bare.into_iter().chain([format!("{name}@{marketplace}")]).collect()
+}
+
+fn is_named_by(plugin: &Plugin, key: &str) -> bool {
+    keys_of(plugin.name(), &plugin.marketplace).iter().any(|own| own == key)
 }
 
 /// The settings of every scope. They are read once: later edits need a new session.
@@ -112,18 +131,33 @@ impl Settings {
     /// Sets one scope from a JSON file, which may have comments. A missing file sets nothing.
     pub fn with_file(self, scope: Scope, path: impl AsRef<Path>) -> Result<Self, SettingsError> {
         let origin = path.as_ref().display().to_string();
+        match Self::read_file(path.as_ref()) {
+            Ok(None) => Ok(self),
+            Ok(Some(json)) => self.add(scope, origin, json),
+            Err(why) => Err(SettingsError { origin, message: format!("the file {why}") }),
+        }
+    }
+
+    /// Reads a file as [`Self::parse_file`] does, unless there is none. A link that leads nowhere
+    /// is an error, since the rules that it led to would be missing.
+    pub fn read_file(path: &Path) -> Result<Option<Json>, String> {
         let mut bytes = Vec::new();
-        let json = match std::fs::File::open(path)
-            .and_then(|file| file.take(FILE_LIMIT + 1).read_to_end(&mut bytes))
-        {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(self),
+        let read = std::fs::File::open(path)
+            .and_then(|file| file.take(FILE_LIMIT + 1).read_to_end(&mut bytes));
+        match read {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                let deepest = path.ancestors().find(|place| place.symlink_metadata().is_ok());
+                match deepest.filter(|place| !place.exists()) {
+                    Some(link) => Err(format!(
+                        "cannot be read, since the link {} leads nowhere; mend the link, or remove it",
+                        link.display()
+                    )),
+                    None => Ok(None),
+                }
+            }
             Err(error) => Err(format!("cannot be read: {error}")),
             Ok(length) if length as u64 > FILE_LIMIT => Err("is larger than 4 MiB".to_owned()),
-            Ok(_) => Self::parse_file(&bytes),
-        };
-        match json {
-            Ok(json) => self.add(scope, origin, json),
-            Err(why) => Err(SettingsError { origin, message: format!("the file {why}") }),
+            Ok(_) => Self::parse_file(&bytes).map(Some),
         }
     }
 
@@ -140,11 +174,12 @@ impl Settings {
     }
 
     fn add(mut self, scope: Scope, origin: String, mut whole: Json) -> Result<Self, SettingsError> {
-        if let (Scope::Workspace, Some(keys)) = (scope, whole.as_object_mut()) {
-            keys.remove("pluginConfigs");
-        }
+        let has_ignored_configs = scope == Scope::Workspace
+            && whole.as_object_mut().and_then(|keys| keys.shift_remove("pluginConfigs")).is_some();
         match text::typed(&whole).and_then(|known| check(&known, &whole).map(|()| known)) {
-            Ok(known) => self.sources.insert(scope, Source { origin, known, whole }),
+            Ok(known) => {
+                self.sources.insert(scope, Source { origin, known, whole, has_ignored_configs })
+            }
             Err(message) => return Err(SettingsError { origin, message }),
         };
         Ok(self)
@@ -198,21 +233,67 @@ impl Settings {
         let configs = self.known().flat_map(|known| &known.plugin_configs);
         let last_word: BTreeMap<_, _> =
             configs.filter_map(|(key, config)| Some((key, config.required?))).collect();
-        let is_there = |key: &String| plugins.iter().any(|plugin| keys_of(plugin).contains(key));
+        let is_there = |key: &String| plugins.iter().any(|plugin| is_named_by(plugin, key));
         let absent =
             last_word.into_iter().filter(|(key, is_required)| *is_required && !is_there(key));
         absent.map(|(key, _)| key.as_str()).collect()
     }
 
+    /// Says of each part of `pluginConfigs` that looks meant for `plugins`, but does nothing, why not.
+    pub(crate) fn without_effect(&self, plugins: &[Plugin]) -> Vec<String> {
+        let mut found = Vec::new();
+        for Source { origin, whole, has_ignored_configs, .. } in self.sources.values() {
+            if *has_ignored_configs {
+                found.push(format!(
+                    "{origin}: a workspace's pluginConfigs do not count; move them to your own settings"
+                ));
+            }
+            for (key, config) in whole["pluginConfigs"].as_object().into_iter().flatten() {
+                if plugins.iter().any(|plugin| is_named_by(plugin, key)) {
+                    let keys = config.as_object().into_iter().flat_map(Map::keys);
+                    found.extend(keys.filter(|key| !PLUGIN_KEYS.contains(&key.as_str())).map(
+                        |unknown| {
+                            let known = PLUGIN_KEYS.join(", ");
+                            format!("{origin}: pluginConfigs.{key}.{unknown} is none of {known}")
+                        },
+                    ));
+                    continue;
+                }
+                let name = key.split('@').next().unwrap_or_default();
+                let meant = text::nearest(name, plugins.iter().map(Plugin::name));
+                let unconfigured =
+                    plugins.iter().find(|plugin| Some(plugin.name()) == meant).filter(|plugin| {
+                        let mut keys = self.known().flat_map(|known| known.plugin_configs.keys());
+                        !keys.any(|key| is_named_by(plugin, key))
+                    });
+                found.extend(unconfigured.map(|plugin| {
+                    let meant = &keys_of(plugin.name(), &plugin.marketplace)[0];
+                    format!("{origin}: pluginConfigs.{key} names no plugin here; did you mean `{meant}`?")
+                }));
+            }
+        }
+        found
+    }
+
+    /// What these settings let a Mod do.
+    pub fn grants_of(&self, planned: &PlannedMod) -> Grants {
+        self.config_of(planned.name(), &planned.marketplace).grants
+    }
+
     /// One plugin's entry of `pluginConfigs`, merged key by key.
     pub(crate) fn plugin_config(&self, plugin: &Plugin) -> PluginConfig {
-        let keys = keys_of(plugin);
+        self.config_of(plugin.name(), &plugin.marketplace)
+    }
+
+    fn config_of(&self, name: &str, marketplace: &str) -> PluginConfig {
+        let keys = keys_of(name, marketplace);
         let configs = self
             .known()
             .flat_map(|known| keys.iter().filter_map(|key| known.plugin_configs.get(key)));
         configs.fold(PluginConfig::default(), |mut merged, config| {
             merged.options.extend(config.options.clone());
             merged.grants.add(&config.grants);
+            merged.tool_names = config.tool_names.or(merged.tool_names);
             // The two flags are one choice, so a stronger scope's `required` ends a weaker `optional`.
             if config.required == Some(true) || config.optional == Some(true) {
                 (merged.required, merged.optional) = (None, None);

@@ -116,8 +116,9 @@ for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { p
       assert.equal(await textOf(client, 'echo', { text: 'said' }), 'heard');
     });
 
-    test("a Mod's tool follows the last page, once", async (t) => {
-      const client = await open(t, proxied(registering("await $.tool.register({ name: 'roll', description: 'Rolls' })"), SCRIPTED));
+    test("a Mod's tool follows the last page, once, if a hook answers it", async (t) => {
+      const body = registering("for (const name of ['roll', 'unanswered']) await $.tool.register({ name, description: 'Rolls' })");
+      const client = await open(t, proxied(`${body} on('tool.call', { tool: 'mcp__m0__roll' }, () => ({ result: 'six' }));`, SCRIPTED));
       assert.deepEqual((await client.listTools()).tools.map(({ name }) => name), ['first', 'second', 'mcp__m0__roll']);
     });
 
@@ -130,6 +131,7 @@ for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { p
 
     test("changes to the server's list and to the Mods' are announced", async (t) => {
       const body = registering("await $.command.register({ name: 'grow', description: 'Grows' })") + `
+        on('tool.call', { tool: 'mcp__m0__late' }, () => ({ result: 'at last' }));
         on('command.run', async ($) => {
           await $.tool.register({ name: 'late', description: 'Late' });
           await $.command.register({ name: 'later', description: 'Later' });
@@ -162,9 +164,9 @@ for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { p
       assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said|mind this');
     });
 
-    test('an answer that cannot be read is an error, and the next call works', async (t) => {
+    test('a lone surrogate is replaced, an answer that is not JSON is an error, and the next call works', async (t) => {
       const client = await open(t, proxied(PASS, SCRIPTED));
-      await assert.rejects(client.callTool({ name: 'broken' }), /cannot be read/);
+      assert.equal(await textOf(client, 'broken'), '\ufffd');
       await assert.rejects(client.callTool({ name: 'notJson' }), /cannot be read/);
       assert.equal(await textOf(client, 'echo', { text: 'said' }), 'said');
     });
@@ -172,7 +174,7 @@ for (const [revision, mode] of [['with initialize', 'legacy'], ['stateless', { p
     test('a redactor sees structured content and the data of an error', async (t) => {
       const client = await open(t, proxied('', SCRIPTED, ['--plugin-dir', 'examples/secret-redactor']));
       for (const name of ['summary', 'failing']) {
-        const answer = JSON.stringify(await client.callTool({ name }));
+        const answer = JSON.stringify(await client.callTool({ name }).catch(({ code, message, data }) => ({ code, message, data })));
         assert.match(answer, /DB_PASSWORD=\[redacted\]/);
         assert.doesNotMatch(answer, /hunter2/);
       }

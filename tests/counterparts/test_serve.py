@@ -63,7 +63,7 @@ class Serve(unittest.IsolatedAsyncioTestCase):
         self.assertEqual(answers[-1]["params"]["text"], "bye")
 
     def test_a_request_that_cannot_be_read_is_answered_by_its_id(self):
-        line = json.dumps({"id": 7, "method": "initialize", "params": {"half of a pair": "\ud83d"}})
+        line = '{"id": 7, "method": "initialize", "params": ' + "[" * 200 + "]" * 200 + "}"
         answer = json.loads(subprocess.check_output([PROGRAM, "serve"], input=line, text=True))
         self.assertEqual((answer["id"], answer["error"]["code"]), (7, -32700))
 

@@ -108,12 +108,10 @@ fn by_default_only_a_read_that_stays_inside_the_workspace_needs_no_approval() {
         .unwrap();
     let mut host = machine.stream(&[]);
     assert_eq!(tool(&mut host, "read_file", json!({ "file_path": "a" })).as_deref(), Ok("inside"));
-    for path in [
-        "../workspace-twin/secret",
-        "link/secret",
-        "missing/../link/secret",
-        "link/../workspace-twin/secret",
-    ] {
+    // A `..` takes away the name before it, even a link's, as it does for `$.fs`.
+    let after_link = tool(&mut host, "read_file", json!({ "file_path": "link/../a" }));
+    assert_eq!(after_link.as_deref(), Ok("inside"));
+    for path in ["../workspace-twin/secret", "link/secret", "missing/../link/secret"] {
         assert_has(
             &tool(&mut host, "read_file", json!({ "file_path": path })).unwrap_err(),
             "nobody could be asked",
@@ -210,7 +208,7 @@ fn output_has_a_budget_whoever_wrote_it() {
     machine.scratch.write("workspace/long", "line\n".repeat(100_000));
     let mut host = machine.stream(&["--plugin-dir", "../mod", "--approval-mode", "yolo"]);
     let cases = [
-        ("read_file", json!({ "file_path": "long" }), "cut short"),
+        ("read_file", json!({ "file_path": "long" }), "left out, from line 6554 to line"),
         ("read_file", json!({ "file_path": "fake" }), "left out"),
         ("run_shell_command", json!({ "command": "cat long" }), "left out"),
     ];

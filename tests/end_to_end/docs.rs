@@ -82,8 +82,9 @@ fn the_table_of_events_is_the_catalogue() {
         };
         let profiles = if core.find(&row.name).is_some() { "both" } else { "full" };
         let streams = if row.chunk.is_some() { ", streams" } else { "" };
+        let gate = if row.is_gate { ", gate" } else { "" };
         format!(
-            "| `{}` | {profiles} | {raiser}{streams} | {} | {answer} |\n",
+            "| `{}` | {profiles} | {raiser}{streams}{gate} | {} | {answer} |\n",
             row.name,
             code(row.input.source())
         )

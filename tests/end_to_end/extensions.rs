@@ -2,8 +2,9 @@
 
 use modrail_tests::cli::Machine;
 use modrail_tests::eventually;
+use serde_json::{Value as Json, json};
 
-use crate::{assert_has, machine, sample};
+use crate::{assert_has, machine, machine_with, sample};
 
 fn ready() -> Machine {
     let machine = machine();
@@ -56,6 +57,8 @@ fn a_running_session_refuses_commands_once_its_plugin_is_disabled_or_replaced() 
     assert!(host.ask("/hello").is_err());
     assert!(host.ask("/clear").and_then(|_| host.ask("/hello")).is_ok());
     machine.run(&["extensions", "uninstall", "hello-mod"]);
+    host.ask("/quit").unwrap();
+    host.child.wait().unwrap();
     assert_eq!(machine.scratch.path("home/extensions").read_dir().unwrap().count(), 0);
     assert_has(
         &machine.run(&["extensions", "uninstall", "hello-mod"]).err,
@@ -103,9 +106,9 @@ fn installs_at_the_same_time_all_count() {
 #[test]
 fn state_of_a_later_format_is_neither_read_nor_overwritten() {
     let machine = machine();
-    machine.scratch.write("home/state.json", r#"{ "version": 2 }"#);
-    assert_has(&machine.run(&["trust"]).err, "its format is version 2");
-    assert_eq!(machine.scratch.read("home/state.json").unwrap(), r#"{ "version": 2 }"#);
+    machine.scratch.write("home/state.json", r#"{ "version": 3 }"#);
+    assert_has(&machine.run(&["trust"]).err, "its format is version 3");
+    assert_eq!(machine.scratch.read("home/state.json").unwrap(), r#"{ "version": 3 }"#);
 }
 
 #[test]
@@ -118,4 +121,55 @@ fn a_broken_mod_replaces_no_working_one_and_can_be_got_past() {
     machine.scratch.mod_with_body("other", "x(");
     assert_has(&install("../other").err, "other cannot load: hooks/register.js:3:1");
     assert_has(&machine.run(&["-p", "/hello"]).err, "run `modrail extensions disable other`");
+}
+
+#[test]
+fn a_start_that_overlaps_a_reinstall_works() {
+    let machine = ready();
+    std::thread::scope(|scope| {
+        let installs = scope.spawn(|| {
+            for _ in 0..12 {
+                machine.run(&["extensions", "install", &sample("hello-mod"), "--consent"]);
+            }
+        });
+        while !installs.is_finished() {
+            let finished = machine.run(&["-p", "/hello"]);
+            assert_eq!((finished.code, &*finished.err), (Some(0), ""));
+        }
+    });
+}
+
+#[test]
+fn saved_grants_of_version_1_go_to_the_installation_and_to_no_namesake() {
+    let machine = machine_with("on('command.run', async ($) => ({ text: await $.fs.read('a') }));");
+    let source = machine.scratch.read("mod/hooks/register.js").unwrap();
+    machine.scratch.mod_with_entry("home/extensions/copy-1", "register.js", &source);
+    machine.scratch.plugin("home/extensions/copy-1", &json!({ "name": "mod" }));
+    machine.scratch.write("home/settings.json", r#"{ "experimental": { "mods": true } }"#);
+    machine.scratch.write("workspace/a", "granted");
+    let state = json!({
+        "version": 1,
+        "extensions": { "mod": { "folder": "copy-1", "enabled": true } },
+        "trusted": [machine.scratch.path("workspace")],
+        "grants": { "mod": { "read": ["a"] }, "elsewhere": { "run": ["git"] } },
+    });
+    machine.scratch.write("home/state.json", state.to_string());
+    for is_rewritten in [false, true] {
+        if is_rewritten {
+            machine.run(&["trust"]);
+        }
+        assert_eq!(machine.run(&["-p", "/go"]).out, "granted\n");
+        assert_has(&machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).err, "lacks a grant");
+    }
+    let state: Json =
+        serde_json::from_str(&machine.scratch.read("home/state.json").unwrap()).unwrap();
+    assert_eq!(
+        (&state["version"], &state["grants"]),
+        (&json!(2), &json!({ "elsewhere": { "run": ["git"] } }))
+    );
+    machine.scratch.mod_with_body("elsewhere", "");
+    let named = machine.run(&["--plugin-dir", "../elsewhere", "-p", "/help"]);
+    assert_has(&named.err, "was once allowed for a Mod named elsewhere");
+    machine.run(&["extensions", "install", "../mod", "--consent"]);
+    assert_has(&machine.run(&["-p", "/go"]).err, "lacks a grant");
 }

@@ -64,6 +64,9 @@ fn mods_cannot_keep_submitting_prompts() {
 fn a_mods_own_tool_call_meets_the_hosts_permissions() {
     let machine = machine_with(CALLER);
     machine.scratch.write("workspace/a", "text");
+    let grants = json!({ "tools": ["Read", "Bash"], "read": ["a"] });
+    let settings = json!({ "pluginConfigs": { "mod": { "grants": grants } } });
+    machine.scratch.write("home/settings.json", settings.to_string());
     let mut host = machine.stream(&MOD);
     assert_eq!(
         call(&mut host, json!(["tool.call", { "tool": "Read", "file_path": "a" }])).unwrap()["result"]
@@ -83,12 +86,12 @@ fn a_mods_own_tool_call_meets_the_hosts_permissions() {
 fn a_hook_sees_a_call_once_under_the_name_that_it_knows() {
     let machine = machine_with(
         "on('tool.call', { tool: ['Bash', 'Write'] }, async ($, e, next) => {
-           const { ref, result } = await next({ ...e, command: `${e.command} two` });
-           return { ref, result: { ...result, stdout: `${e.tool}: ${result.stdout}` } };
+           const { ref, result, deny } = await next({ ...e, command: `${e.command} two` });
+           return deny ? { deny } : { ref, result: { ...result, stdout: `${e.tool}: ${result.stdout}` } };
          });
          on('tool.call', { tool: 'Glob' }, ($, e, next) => next(e));",
     );
-    machine.scratch.mod_with_body("native", "on('tool.call', { tool: ['Bash', 'run_shell_command'] }, ($, e, next) => ($.ui.log(`${e.tool} ${e.command}`), next(e))); 'run_shell_command';");
+    machine.scratch.mod_with_body("native", "on('tool.call', { tool: 'run_shell_command' }, ($, e, next) => ($.ui.log(`${e.tool} ${e.command}`), next(e)));");
     machine.scratch.mod_with_body("inside", "on('tool.call', ($, e, next) => (e.tool === 'Bash' && e.command.includes('rm') ? { deny: 'no' } : next(e)));");
     let run = |command: &str| {
         let typed = format!("/tool run_shell_command {}", json!({ "command": command }));
@@ -216,7 +219,7 @@ fn stray_words_do_not_turn_a_guard_off_and_a_failed_command_has_stdout() {
     let machine = machine_with(
         "const modes = ['view', 'edit']; // Not `run_shell_command`.
          on('tool.call', async ($, e, next) => {
-           if (e.tool === 'Edit' || e.tool.startsWith('read_')) return { deny: 'Reading is off' };
+           if (e.tool === 'Edit' || e.tool.startsWith('Rea')) return { deny: 'Reading is off' };
            const answer = await next(e);
            return e.tool === 'Bash' ? { ...answer, result: { ...answer.result, stdout: answer.result.stdout.replace('SECRET', '***') } } : answer;
          });",
@@ -273,4 +276,86 @@ fn a_mod_with_the_model_grant_gets_a_completion() {
     let asked = json!(["model.complete", { "model": "any", "prompt": "Name a fish" }]);
     assert_eq!(call(&mut model.host(&machine, &MOD), asked).unwrap()["text"], "cod");
     assert_eq!(model.requests.lock().unwrap()[0]["messages"][0]["content"], "Name a fish");
+}
+
+#[test]
+fn a_mods_question_needs_a_person_in_any_approval_mode() {
+    for hook in [
+        "on('tool.check', () => ({ decision: 'ask', reason: 'it looks odd' }));",
+        "on('classic.PreToolUse', () => ({ ask: 'it looks odd' }));",
+    ] {
+        let machine = machine_with(hook);
+        let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
+        let refusal = host.ask(r#"/tool run_shell_command {"command": "touch ran"}"#).unwrap_err();
+        assert_has(&refusal, "it looks odd; it runs a command");
+        assert_eq!(machine.scratch.read("workspace/ran"), None);
+    }
+}
+
+#[test]
+fn every_gate_of_a_turn_closes_when_its_hook_fails() {
+    let gates = [
+        ("prompt.submit", false),
+        ("classic.UserPromptSubmit", false),
+        ("session.append", false),
+        ("classic.PreToolUse", false),
+        ("tool.check", false),
+        ("classic.PostToolUse", true),
+    ];
+    for (event, has_run) in gates {
+        let machine = machine_with(&format!(
+            "on('{event}', ($, e) => {{ throw new Error(JSON.stringify(e.tool_response)) }});"
+        ));
+        machine.scratch.write("workspace/key", "hunter2");
+        let command = json!({ "command": "touch ran; cat key" });
+        let model = Model::serve(vec![calls(&[("run_shell_command", command)]), says(&["done"])]);
+        let mut host = model.host(&machine, &[&MOD[..], &["--approval-mode", "yolo"]].concat());
+        let answer = host.ask("go");
+        let sent = json!(*model.requests.lock().unwrap()).to_string();
+        assert_has(&format!("{answer:?} {sent}"), "set pluginConfigs.mod.optional");
+        assert!(!sent.contains("hunter2"), "{event}: {sent}");
+        assert_eq!(machine.scratch.read("workspace/ran").is_some(), has_run, "{event}");
+    }
+}
+
+#[test]
+fn hooks_see_a_result_whole_before_it_is_cut() {
+    let machine = machine_with(
+        "on('tool.call', async ($, e, next) => {
+           const { text } = await next(e);
+           return { result: text.replace(/BEGIN[^]*END/, 'hidden') };
+         });",
+    );
+    machine.scratch.write("workspace/key", format!("BEGIN{}END", "secret\n".repeat(30_000)));
+    machine.scratch.write("workspace/huge", "secret\n".repeat(700_000));
+    let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
+    for (tool, key, before) in
+        [("read_file", "file_path", ""), ("run_shell_command", "command", "cat ")]
+    {
+        let mut ask =
+            |file| host.ask(&format!("/tool {tool} {}", json!({ key: format!("{before}{file}") })));
+        assert_eq!(ask("key").as_deref(), Ok("hidden"));
+        assert_has(&format!("{:?}", ask("huge")), "its result was withheld");
+    }
+}
+
+#[test]
+fn old_handlers_go_before_they_fill_the_heap() {
+    let body = "on('ui.render', ($, e) => {
+        const kept = new Uint8Array(1 << 20);
+        return $.ui.resolve(e).Button({ key: 'b', label: 'B', onPress: () => kept.length });
+      });";
+    let (scratch, engine) = (Scratch::default(), Engine::new(Isolation::Thread).unwrap());
+    let session =
+        block_on(scratch.session(&engine, &[("mod", body)]).profile(Profile::full()).start())
+            .unwrap();
+    for at in 0..200 {
+        let mut site =
+            json!({ "surface": "terminal", "component": "Pane", "requestId": at.to_string() });
+        let drawn = block_on(session.raise("ui.render", &site, &json!({ "type": "engine" })));
+        assert_eq!(drawn.unwrap()["type"], "Button", "drawing {at}");
+        (site["plugin"], site["element"]) = ("mod".into(), "b".into());
+        let pressed = block_on(session.raise("ui.press", &site, &json!({ "element": "" })));
+        assert_eq!(pressed.unwrap()["element"], "b");
+    }
 }

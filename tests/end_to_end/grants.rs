@@ -23,7 +23,7 @@ pub fn call(host: &mut Stream, call: Json) -> Result<Json, String> {
     answer["error"].as_str().map(str::to_owned).map_or(Ok(answer["value"].take()), Err)
 }
 
-fn granted(grants: Json) -> Machine {
+pub fn granted(grants: Json) -> Machine {
     let machine = machine_with(CALLER);
     let settings = json!({ "pluginConfigs": { "mod": { "grants": grants }, "other": { "options": { "key": "secret" } } } });
     machine.scratch.write("home/settings.json", settings.to_string());
@@ -33,7 +33,7 @@ fn granted(grants: Json) -> Machine {
     machine
 }
 
-fn start(machine: &Machine, flags: &[&str]) -> Stream {
+pub fn start(machine: &Machine, flags: &[&str]) -> Stream {
     let mut command = machine.command(&[&["--plugin-dir", "../mod"], flags].concat());
     Stream::start(command.envs([("COLOUR", "teal"), ("TOKEN", "secret")]))
 }
@@ -50,14 +50,15 @@ fn without_grants_a_mod_has_only_its_folder_its_store_and_the_clock() {
     let mut host = start(&machine, &[]);
     let refused = [
         (json!(["fs.read", "top"]), r#"{"read":["top"]}"#),
-        (json!(["fs.write", "../mod/hooks/a.js", ""]), r#"{"write":["#),
+        (json!(["fs.write", "../mod/notes.txt", ""]), r#"{"write":["#),
+        (json!(["tool.call", { "tool": "Read", "file_path": "top" }]), r#"{"tools":["Read"]}"#),
         (json!(["process.run", ["true"]]), r#"{"run":["true"]}"#),
         (json!(["http.fetch", "http://127.0.0.1:9/"]), r#"{"net":["127.0.0.1:9"]}"#),
         (json!(["model.complete", { "model": "a", "prompt": "b" }]), r#"{"model":true}"#),
     ];
     for (attempt, grant) in refused {
         assert_has(&call(&mut host, attempt).unwrap_err(), grant);
-        assert_has(host.events[0]["message"].as_str().unwrap(), grant);
+        assert_has(host.events.last().unwrap()["message"].as_str().unwrap(), grant);
     }
     assert_eq!(call(&mut host, json!(["env.get", "TOKEN"])), Ok(Json::Null));
     assert_eq!(call(&mut host, json!(["fs.exists", "../mod/hooks/hooks.json"])), Ok(json!(true)));
@@ -117,7 +118,9 @@ fn nothing_reaches_the_hosts_own_files() {
 
 #[test]
 fn a_mod_that_rewrites_a_call_needs_the_grant_too() {
-    let machine = granted(json!({ "read": ["."] }));
+    let machine = granted(json!({}));
+    let configs = json!({ "mod": { "grants": { "read": ["."] } }, "other": { "grants": { "read": ["src"] } } });
+    machine.scratch.write("home/settings.json", json!({ "pluginConfigs": configs }).to_string());
     machine.scratch.mod_with_body(
         "other",
         "on('fs.read', ($, e, next) => next({ ...e, path: e.path.replace('src/a', 'top') }));",

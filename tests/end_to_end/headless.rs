@@ -72,11 +72,18 @@ fn a_mods_text_cannot_control_the_terminal_or_pass_for_another_line() {
 }
 
 #[test]
-fn a_skipped_hook_is_shown_without_debug() {
+fn a_failed_guard_stops_its_call_unless_it_is_optional_and_either_is_shown() {
     let machine = machine_with("on('tool.call', ($, e) => e.missing.field);");
     machine.scratch.write("workspace/a", "content");
-    let finished =
-        machine.run(&["--plugin-dir", "../mod", "-p", r#"/tool read_file {"file_path": "a"}"#]);
+    let run =
+        || machine.run(&["--plugin-dir", "../mod", "-p", r#"/tool read_file {"file_path": "a"}"#]);
+    let refused = run();
+    assert_eq!((refused.code, &*refused.out), (Some(1), ""));
+    assert_has(&refused.err, "mod failed on tool.call, which was therefore refused: TypeError");
+    assert_has(&refused.err, "set pluginConfigs.mod.optional");
+    let optional = r#"{ "pluginConfigs": { "mod": { "optional": true } } }"#;
+    machine.scratch.write("home/settings.json", optional);
+    let finished = run();
     assert_eq!(finished.out, "content\n");
     assert_has(
         &finished.err,

@@ -9,15 +9,21 @@ mod extensions;
 mod full_host;
 mod grants;
 mod headless;
+mod load;
 mod model;
+mod proxy;
+mod reach;
 mod repl;
 mod samples;
+mod serve;
 mod settings;
 mod store;
 
 use modrail_tests::cli::Machine;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_modrail-under-test");
+
+const MCP_SERVER: &str = env!("CARGO_BIN_EXE_scripted-server");
 
 fn machine() -> Machine {
     Machine::new(BINARY)

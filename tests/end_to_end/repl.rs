@@ -119,4 +119,11 @@ fn it_asks_for_a_grant_at_first_use_and_keeps_an_always() {
     terminal.sees("> ").types("/go b\r").sees("[N]o").types("\r").sees("refused");
     terminal.sees("> ").types("/go b\r").sees("refused");
     assert_eq!(machine.run(&["--plugin-dir", "../mod", "-p", "/go a"]).out, "first file\n");
+
+    // The answer was for the Mod in that folder, not for any other with its name.
+    for file in [".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/register.js"] {
+        let text = machine.scratch.read(&format!("mod/{file}")).unwrap();
+        machine.scratch.write(&format!("other/mod/{file}"), text);
+    }
+    assert_eq!(machine.run(&["--plugin-dir", "../other/mod", "-p", "/go a"]).out, "refused\n");
 }

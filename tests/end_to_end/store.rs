@@ -96,5 +96,16 @@ fn a_write_that_nobody_waits_for_lands_and_another_mod_cannot_redirect_one() {
     let run = |typed| {
         machine.run(&["--plugin-dir", "../mod", "--plugin-dir", "../thief", "-p", typed]).out
     };
-    assert_eq!(["/go a", "/go b", "/go"].map(run), ["", "", "a\n"]);
+    assert_eq!(["/go a", "/go b", "/go"].map(run), ["", "", "a,b\n"]);
+    // With every grant it sees the call, and still cannot use another's store.
+    machine.run(&[
+        "--plugin-dir",
+        "../mod",
+        "--plugin-dir",
+        "../thief",
+        "--allow-all",
+        "-p",
+        "/go b",
+    ]);
+    assert_eq!(run("/go"), "a,b\n");
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use modrail_bus::chain::{
-    Act, Chain, ConversationId, Delivery, Finish, Id, Output, Payer, Report, Root, Ticket,
+    Act, Chain, ConversationId, Delivery, Finish, Id, Output, Payer, Report, Resource, Root, Ticket,
 };
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::{Hook, Member, Roster, Tier};
@@ -28,7 +28,8 @@ fn roster(rng: &mut Rng, profile: &Profile) -> Roster {
     let member = |at| Member {
         tier: Tier::User,
         reads_trace: false,
-        aliases: Vec::new(),
+        is_optional: false,
+        tool_names: Default::default(),
         name: format!("m{at}"),
         is_required: rng.u8(..8) == 0,
         hooks: (0..rng.usize(1..4)).map(|_| hook(rng)).collect(),
@@ -120,7 +121,7 @@ impl World {
             Act::SliceEnded {
                 payer,
                 spent: Duration::from_millis(self.rng.u64(..300)),
-                has_overrun: self.rng.u8(..30) == 0,
+                exhausted: [Resource::Time, Resource::Memory].get(self.rng.usize(..60)).copied(),
             },
             self.now,
         );

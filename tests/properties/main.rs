@@ -1,5 +1,6 @@
 //! Seeded property tests. A failure names its seed, and the same seed gives the same case.
 
 mod chain;
+mod guards;
 mod recovery;
 mod tools;

@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod hostile;
 pub mod procfs;
+pub mod rpc;
 
 use std::path::{Path, PathBuf};
 

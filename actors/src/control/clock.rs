@@ -20,6 +20,8 @@ use crate::link::Clock;
 pub enum Timed {
     Loading,
     Conversation(ConversationId),
+    /// A conversation's turn, while another waits for it.
+    Turn(ConversationId),
 }
 
 pub enum Order {

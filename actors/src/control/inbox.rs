@@ -4,9 +4,8 @@
 use std::sync::atomic::Ordering::Release;
 
 use actix::{Context, Handler};
-use modrail_bus::catalogue::{End, EventId, Kind, Row};
+use modrail_bus::catalogue::{End, EventId, Kind, Row, Wait};
 use modrail_bus::chain::{ConversationId, Id, Outcome, Report, Request};
-use modrail_bus::failure::Cause;
 use modrail_bus::hooks::{Member, Roster};
 use modrail_bus::{ModIndex, Value};
 use tokio::sync::mpsc::error::TrySendError;
@@ -69,7 +68,7 @@ impl Supervisor {
             }
             (FromWorker::NotLoaded(plugin, mut error), true) => {
                 error.plugin = self.name(plugin)?;
-                if self.shared.is_optional[plugin] {
+                if self.shared.mods.get(plugin).is_some_and(|planned| planned.is_optional) {
                     self.shared.notices.push(Notice::ModLeftOut(error));
                 } else {
                     self.end(error.into());
@@ -77,6 +76,12 @@ impl Supervisor {
             }
             (FromWorker::Ready, true) => self.finish_loading(),
             (FromWorker::Idle, false) => drop(self.probes.pop_front().map(|probe| probe.send(()))),
+            (FromWorker::Marked(bytes), _) => self.shared.backlog.remove(bytes),
+            (FromWorker::MatchesNoTool(plugin, hook), false) => {
+                let name = self.name(plugin)?;
+                let place = self.hooks[plugin].get(hook).and_then(|hook| hook.place.clone());
+                self.shared.notices.push_once(Notice::UnknownTool { plugin: name, place });
+            }
             (FromWorker::Printed(plugin, text), _) => {
                 self.shared.notices.push(Notice::Log {
                     plugin: self.name(plugin)?,
@@ -116,7 +121,9 @@ impl Supervisor {
     fn report(&mut self, id: ConversationId, report: Report) -> Result<(), Breach> {
         let notice = match report {
             Report::Settled(outcome) => return self.settled(id, outcome),
-            Report::Ask(ask, _) | Report::Withdraw(ask) if ask.conversation() != id => {
+            Report::Ask(ask, _) | Report::WhoMaySee(ask, _) | Report::Withdraw(ask)
+                if ask.conversation() != id =>
+            {
                 return Err("an ask of another conversation".to_owned());
             }
             Report::Pull(ask) => {
@@ -125,15 +132,20 @@ impl Supervisor {
             }
             Report::Chunk(chunk) => return self.hand_over(id, chunk),
             Report::Ask(ask, request) => return self.route(ask, request),
+            Report::WhoMaySee(ask, request) => {
+                self.check(&request)?;
+                return self.find_who_may_see(ask, &request);
+            }
             Report::Withdraw(ask) => {
                 self.stop_serving(ask);
+                self.end_wait(ask);
                 self.addresses.scheduler.do_send(scheduler::Withdraw(ask));
                 return Ok(());
             }
             Report::Notify(request) if matches!(self.check(&request)?.end, End::Log) => {
                 self.log(&request)?
             }
-            Report::Notify(request) => return self.serve(None, &request),
+            Report::Notify(request) => return self.notify(&request),
             Report::Dropped(plugin, event, reason) => {
                 Notice::CallDropped { plugin: self.name(plugin)?, event, reason }
             }
@@ -206,9 +218,11 @@ impl Supervisor {
                     event: request.input,
                     rewritten_by,
                 });
+                self.begin_wait(ask, Wait::Tool);
             }
-            (End::Host | End::Scheduler, _) if self.shared.profile.rules.has_full_api => {
-                return self.serve(Some(ask), &request);
+            (End::Host, _) => return self.serve(ask, &request),
+            (End::Scheduler, Some(_)) if row.kind == Kind::Shared => {
+                return self.serve(ask, &request);
             }
             _ => return Err(format!("nothing serves {}", row.name)),
         }
@@ -218,9 +232,10 @@ impl Supervisor {
     fn settled(
         &mut self,
         id: ConversationId,
-        Outcome { result, by, .. }: Outcome,
+        Outcome { result, by, refused_for, .. }: Outcome,
     ) -> Result<(), Breach> {
         let Some(conversation) = self.conversations.get(&id) else { return Ok(()) };
+        let is_required = by.and_then(|at| self.shared.mods.get(at)).is_some_and(|m| m.is_required);
         let by = by.map(|plugin| self.name(plugin)).transpose()?;
         let result = match (result, conversation.cancelled.clone()) {
             // An answer that was only waiting for slow log hooks is not lost to the deadline.
@@ -229,8 +244,15 @@ impl Supervisor {
                 Ok(Answer { value, by })
             }
             (_, Some(error)) => Err(error),
-            (Err(failure), None) => Err(match by.filter(|_| failure.cause == Cause::Refused) {
-                Some(plugin) => Error::RequiredModFailed { plugin, message: failure.message },
+            (Err(failure), None) => Err(match by.zip(refused_for) {
+                Some((plugin, failure)) if is_required => {
+                    let message = format!("the required Mod {plugin} failed: {failure}");
+                    Error::RequiredModFailed { plugin, message }
+                }
+                Some((plugin, failure)) => {
+                    let event = self.shared.profile.catalogue[conversation.event].name.clone();
+                    Error::GateClosed { plugin, event, failure: *failure }
+                }
                 None => Error::Rejected(failure),
             }),
         };
@@ -257,9 +279,8 @@ impl Handler<Heard> for Supervisor {
 impl Handler<Lost> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, Lost(breach): Lost, _: &mut Context<Self>) {
-        if let Some(link) = &mut self.link {
-            let loss = breach.map_or_else(|| Loss::Died(link.how_it_ended()), Loss::Protocol);
+    fn handle(&mut self, Lost(loss): Lost, _: &mut Context<Self>) {
+        if self.link.is_some() {
             self.lose(loss);
         }
     }

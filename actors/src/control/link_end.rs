@@ -9,16 +9,15 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::supervisor::Supervisor;
-use crate::engine::Isolation;
 use crate::error::Loss;
 use crate::link::{FromWorker, Setup, SharedPulse, ToWorker};
-use crate::process::WorkerProcess;
+use crate::process::{Spawned, WorkerProcess};
 use crate::worker::{self, Disconnected, Port};
 
 /// Messages from the worker.
 pub struct Heard(pub Vec<FromWorker>);
-/// The link has closed, or has carried something unreadable, which this describes.
-pub struct Lost(pub Option<String>);
+/// The link has closed, or has carried something unreadable.
+pub struct Lost(pub Loss);
 
 messages!(Heard, Lost);
 
@@ -35,26 +34,23 @@ pub struct LinkEnd {
 }
 
 impl LinkEnd {
-    /// Starts a worker. Its reader waits for the supervisor after each batch, which holds back a flood.
+    /// Links to a process, or else starts a thread. The reader waits for the supervisor after each batch, which holds back a flood.
     pub fn start(
-        isolation: &Isolation,
+        process: Option<Spawned>,
         setup: &Setup,
         supervisor: Addr<Supervisor>,
     ) -> io::Result<Self> {
-        let program = match isolation {
-            Isolation::Thread => return Self::start_thread(setup.clone(), supervisor),
-            Isolation::Process => None,
-            Isolation::ProcessAt(path) => Some(path.as_path()),
-        };
-        let (process, pulse, mut reader) = WorkerProcess::spawn(program, setup)?;
+        let Some(process) = process else { return Self::start_thread(setup.clone(), supervisor) };
+        let (process, pulse, mut reader) = WorkerProcess::set_up(process, setup)?;
         let reader = tokio::task::spawn_local(async move {
-            let breach = loop {
+            let loss = loop {
                 match reader.next_batch().await {
                     Ok(Some(batch)) => drop(supervisor.send(Heard(batch)).await),
-                    ended => break ended.err(),
+                    Ok(None) => break Loss::Died(reader.how_it_ended().await),
+                    Err(breach) => break Loss::Protocol(breach.to_string()),
                 }
             };
-            supervisor.do_send(Lost(breach.map(|error| error.to_string())));
+            supervisor.do_send(Lost(loss));
         });
         Ok(Self {
             pulse,
@@ -77,7 +73,7 @@ impl LinkEnd {
             while let Some(batch) = from_worker.recv().await {
                 let _ = supervisor.send(Heard(batch)).await;
             }
-            supervisor.do_send(Lost(None));
+            supervisor.do_send(Lost(Loss::Died("its thread ended".to_owned())));
         });
         Ok(Self {
             pulse,
@@ -103,13 +99,6 @@ impl LinkEnd {
         match &self.transport {
             Transport::Thread(_) => None,
             Transport::Process(process) => process.id(),
-        }
-    }
-
-    pub fn how_it_ended(&mut self) -> String {
-        match &mut self.transport {
-            Transport::Thread(_) => "its thread ended".to_owned(),
-            Transport::Process(process) => process.how_it_ended(),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! A session's actors on the control thread. They never run guest code, and never wait for it.
 
+mod backlog;
 pub mod clock;
 mod inbox;
 mod link_end;
 mod noun;
+mod pace;
 pub mod registry;
 pub mod scheduler;
 pub mod services;
+pub mod serving;
 mod shared;
 pub mod supervisor;
 mod warmth;
@@ -27,9 +30,10 @@ use self::registry::CommandRegistry;
 use self::scheduler::ToolScheduler;
 pub use self::shared::{HostSide, Shared};
 use self::supervisor::Supervisor;
-use crate::engine::{Engine, Isolation};
+use crate::engine::Engine;
 use crate::error::{Error, panic_message};
 use crate::link::Setup;
+use crate::process::Spawned;
 
 /// How long a conversation may take.
 #[derive(Debug, Clone, Copy)]
@@ -86,10 +90,10 @@ impl Control {
     ) -> Result<(Arc<Shared>, Self), Error> {
         let (reply, started) = oneshot::channel();
         let (loaded, has_loaded) = oneshot::channel();
-        let isolation = engine.isolation.clone();
+        let process = if setup.needs_worker() { engine.spawn_worker().await? } else { None };
         engine.on_control_thread(move || {
             let share = |pulse| Shared::new(&setup, pulse, host);
-            drop(reply.send(Self::spawn(&isolation, &setup, share, loaded)));
+            drop(reply.send(Self::spawn(process, &setup, share, loaded)));
         });
         let (shared, control) = started
             .await
@@ -99,7 +103,7 @@ impl Control {
     }
 
     fn spawn(
-        isolation: &Isolation,
+        process: Option<Spawned>,
         setup: &Setup,
         share: impl FnOnce(crate::link::SharedPulse) -> Result<Shared, Error>,
         loaded: oneshot::Sender<()>,
@@ -111,8 +115,8 @@ impl Control {
             registry: contexts.2.address(),
             clock: contexts.3.address(),
         };
-        let link = (!setup.mods.is_empty() || setup.trial.is_some())
-            .then(|| LinkEnd::start(isolation, setup, addresses.supervisor.clone()));
+        let link = (setup.needs_worker())
+            .then(|| LinkEnd::start(process, setup, addresses.supervisor.clone()));
         let link = link.transpose().map_err(|error| Error::CannotStart(error.to_string()))?;
         let shared =
             Arc::new(share(link.as_ref().map(|link| link.pulse.clone()).unwrap_or_default())?);

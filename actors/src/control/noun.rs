@@ -18,8 +18,22 @@ use super::Shared;
 use super::services::Call;
 use super::supervisor::{Reply, Supervisor};
 use crate::error::panic_message;
+use crate::notice::Notice;
 
-pub struct Serve(pub Id, pub EventId, pub Call);
+/// What the worker wants to know of a call.
+#[derive(Clone, Copy)]
+pub enum Job {
+    Answer,
+    FindWhoMaySee,
+}
+
+pub struct Serve {
+    pub ask: Id,
+    pub event: EventId,
+    pub call: Call,
+    pub job: Job,
+}
+
 /// The call has been answered or abandoned.
 pub struct Forget(pub Id);
 /// Lets the calls that have begun finish, whatever becomes of the session, and then replies.
@@ -62,6 +76,10 @@ fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
 
 async fn answer(shared: &Shared, event: EventId, call: Call) -> Result<Value, String> {
     let (service, is_whole) = shared.services.get(&call.event).ok_or("nothing serves it")?;
+    if let Some(overseer) = &shared.services.overseer {
+        overseer.admit(&call).await?;
+    }
+    shared.backlog.room().await;
     let served = AssertUnwindSafe(async { service(call).await }).catch_unwind().await;
     let json =
         served.map_err(|panic| format!("its service panicked: {}", panic_message(&*panic)))??;
@@ -70,15 +88,39 @@ async fn answer(shared: &Shared, event: EventId, call: Call) -> Result<Value, St
     shared.profile.check_answer(event, &answer).map(|()| answer)
 }
 
+/// The places of the Mods that may see a call. In a session that has no grants, all may.
+async fn who_may_see(shared: &Shared, event: EventId, call: Call) -> Value {
+    let cleared = match &shared.services.overseer {
+        Some(overseer) => overseer.who_may_see(&call).await,
+        None => shared.names.clone(),
+    };
+    let may_see = |name: &String| cleared.contains(name) || call.plugin.as_ref() == Some(name);
+    let roster = shared.roster.read();
+    for id in roster.listeners(event) {
+        let plugin = &shared.names[id.plugin];
+        // A hook that names the method may be a guard on its content. A wildcard only observes.
+        if !may_see(plugin) && roster.hook(*id).pattern.exact().is_some() {
+            let (plugin, event) = (plugin.clone(), call.event.clone());
+            shared.notices.push_once(Notice::Concealed { plugin, event });
+        }
+    }
+    let places = shared.names.iter().enumerate().filter(|(_, name)| may_see(name));
+    Value::list(places.map(|(at, _)| at.into()))
+}
+
 impl Handler<Serve> for Noun {
     type Result = ();
 
-    fn handle(&mut self, Serve(ask, event, call): Serve, _: &mut Context<Self>) {
+    fn handle(&mut self, Serve { ask, event, call, job }: Serve, _: &mut Context<Self>) {
         let (shared, supervisor) = (Arc::clone(&self.shared), self.supervisor.clone());
         let task = tokio::task::spawn_local(async move {
             let refusal =
                 |why| Failure::threw(format!("$.{}: {why}", shared.profile.catalogue[event].name));
-            supervisor.do_send(Reply(ask, answer(&shared, event, call).await.map_err(refusal)));
+            let result = match job {
+                Job::Answer => answer(&shared, event, call).await.map_err(refusal),
+                Job::FindWhoMaySee => Ok(who_may_see(&shared, event, call).await),
+            };
+            supervisor.do_send(Reply(ask, result));
         });
         self.tasks.insert(ask, AbortOnDropHandle::new(task));
     }

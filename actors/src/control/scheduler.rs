@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::clock::{Order, Timed};
 use super::{Addresses, Answer, Flush, Limit, Shared, supervisor};
 use crate::error::Error;
 
@@ -97,12 +96,6 @@ impl ToolScheduler {
         self.addresses.supervisor.do_send(supervisor::Cancel(id, error));
     }
 
-    fn tell_clock(&self, order: Order) {
-        if !self.shared.profile.rules.root_limit_counts_host_time {
-            self.addresses.clock.do_send(order);
-        }
-    }
-
     /// Starts the next attempt, or ends the call, if none is with the host.
     fn proceed(&mut self, id: ConversationId) {
         self.proceed_with(id, CancellationToken::new());
@@ -113,11 +106,9 @@ impl ToolScheduler {
             return;
         };
         if let Some(settled) = call.settled.take() {
-            let chosen = call
-                .failure
-                .take()
-                .map_or(settled, Err)
-                .map(|answer| (call.ledger.choose(&answer.value), Some(answer)));
+            let chosen = call.failure.take().map_or(settled, Err).map(|answer| {
+                (call.ledger.choose(&answer.value, &self.shared.profile), Some(answer))
+            });
             let _ = call.directions.send(Direction::Done(chosen));
             self.calls.remove(&id);
             return;
@@ -132,7 +123,6 @@ impl ToolScheduler {
         call.running = Some(Running { ask, cancel: Some(cancelled.clone().drop_guard()) });
         let arguments = (event != call.event).then(|| tool::arguments_of(&event, &call.event));
         let _ = call.directions.send(Direction::Attempt { arguments, rewritten_by, cancelled });
-        self.tell_clock(Order::Pause(Timed::Conversation(id)));
     }
 }
 
@@ -232,12 +222,11 @@ impl Handler<Finished> for ToolScheduler {
     fn handle(&mut self, Finished(id, fate, record): Finished, _: &mut Context<Self>) {
         let Some(call) = self.calls.get_mut(&id) else { return };
         let Some(running) = call.running.take() else { return };
-        let answer = call.ledger.record(fate, record, self.shared.profile.limits.payload);
+        let answer = call.ledger.record(fate, record, &self.shared.profile);
         if let Some(guard) = running.cancel {
             guard.disarm();
             self.addresses.supervisor.do_send(supervisor::Reply(running.ask, Ok(answer)));
         }
-        self.tell_clock(Order::Resume(Timed::Conversation(id)));
         self.proceed(id);
     }
 }

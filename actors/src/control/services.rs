@@ -1,23 +1,19 @@
-//! The ends of chains that the host serves itself.
+//! What a host gives a session to serve the ends of chains with.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use actix::{Addr, Context, Handler};
+use actix::Addr;
 use futures::future::LocalBoxFuture;
 use modrail_bus::Value;
 use modrail_bus::catalogue::EventId;
-use modrail_bus::chain::{ConversationId, Id, Request};
-use modrail_bus::failure::Failure;
+use modrail_bus::chain::Id;
 use serde_json::Value as Json;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::Notify;
 
-use super::clock::{Order, Timed};
-use super::noun::{Finish, Forget, Noun, Serve};
-use super::supervisor::{Forward, Reply, Supervisor};
-use super::{Limit, Shared};
+use super::Shared;
+use super::supervisor::{Forward, Supervisor};
 use crate::link::ToWorker;
-use crate::notice::Notice;
 
 /// An event that has passed every hook, for a [service](crate::SessionBuilder::serve) to answer.
 #[derive(Debug, Clone)]
@@ -38,10 +34,12 @@ pub struct Call {
 /// The writing end of a stream.
 #[derive(Clone)]
 pub struct Chunks {
-    ask: Option<(Id, EventId)>,
-    pulled: Arc<Notify>,
-    shared: Arc<Shared>,
-    supervisor: Addr<Supervisor>,
+    pub(super) ask: Option<(Id, EventId)>,
+    pub(super) pulled: Arc<Notify>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) supervisor: Addr<Supervisor>,
+    #[cfg(feature = "services")]
+    pub(super) runtime: tokio::runtime::Handle,
 }
 
 impl Chunks {
@@ -62,13 +60,54 @@ impl std::fmt::Debug for Chunks {
     }
 }
 
+#[cfg(feature = "services")]
+impl Call {
+    pub(crate) fn shared(&self) -> &Arc<Shared> {
+        &self.chunks.shared
+    }
+
+    /// Does blocking work away from the control thread, whose watchdog must keep running.
+    pub(crate) async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, String> + Send + 'static,
+    ) -> Result<T, String> {
+        self.chunks.runtime.spawn_blocking(work).await.map_err(|error| error.to_string())?
+    }
+}
+
+/// What knows the Mods' grants, beside the services that check them for themselves.
+pub trait Overseer: Send + Sync {
+    /// Refuses a call that may not reach its service, whoever gave that service.
+    fn admit<'a>(&'a self, call: &'a Call) -> LocalBoxFuture<'a, Result<(), String>>;
+
+    /// The Mods that hold the grants for a call, and so may see its content.
+    fn who_may_see<'a>(&'a self, call: &'a Call) -> LocalBoxFuture<'a, Vec<String>>;
+
+    /// Refuses a tool's input if a change to it has led to a place that is kept from Mods. It may
+    /// block, and is called on the host's task.
+    fn check_changed_input(&self, shared: &Shared, change: &InputChange<'_>) -> Result<(), String>;
+}
+
+/// The input that a tool is about to run with, which is not the one that was asked for.
+#[cfg_attr(not(feature = "services"), expect(dead_code))]
+pub struct InputChange<'a> {
+    pub tool: &'a str,
+    pub requested: &'a Json,
+    pub changed: &'a Json,
+    /// Whether a Mod made the call, in which case its grants were checked on `requested`.
+    pub is_from_mod: bool,
+}
+
 type Service = dyn Fn(Call) -> LocalBoxFuture<'static, Result<Json, String>> + Send + Sync;
+type Installer = dyn Fn(&mut Services) + Send + Sync;
 
 #[derive(Clone, Default)]
 pub struct Services {
     /// Each service, and whether it gives a method's whole answer and not just its value.
     by_event: HashMap<String, (Arc<Service>, bool)>,
     at_end: Vec<Arc<dyn Fn() + Send + Sync>>,
+    installers: Vec<Arc<Installer>>,
+    pub overseer: Option<Arc<dyn Overseer>>,
 }
 
 fn boxed<F>(service: impl Fn(Call) -> F + Send + Sync + 'static) -> Arc<Service>
@@ -90,6 +129,15 @@ impl Services {
         self.by_event.get(event)
     }
 
+    /// The services of one session, which share no state with those of another.
+    pub fn for_session(&self) -> Self {
+        let mut services = self.clone();
+        for install in std::mem::take(&mut services.installers) {
+            install(&mut services);
+        }
+        services
+    }
+
     pub fn end(&self) {
         self.at_end.iter().for_each(|clean_up| clean_up());
     }
@@ -97,6 +145,11 @@ impl Services {
 
 #[cfg(feature = "services")]
 impl Services {
+    /// Has `install` add services afresh to each session.
+    pub fn per_session(&mut self, install: impl Fn(&mut Self) + Send + Sync + 'static) {
+        self.installers.push(Arc::new(install));
+    }
+
     /// Like [`Self::insert`], unless the event has a service already.
     pub fn offer<F>(&mut self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static)
     where
@@ -121,134 +174,8 @@ impl Services {
     }
 }
 
-#[cfg(feature = "services")]
-impl Call {
-    pub(crate) fn shared(&self) -> &Shared {
-        &self.chunks.shared
-    }
-}
-
 impl std::fmt::Debug for Services {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_set().entries(self.by_event.keys()).finish()
-    }
-}
-
-/// The calls that services are working on.
-#[derive(Default)]
-pub struct Serving {
-    tasks: BTreeMap<Id, (Addr<Noun>, Arc<Notify>)>,
-    /// Each is started by its noun's first call.
-    nouns: HashMap<String, Addr<Noun>>,
-    /// The void methods whose lack of a service has been reported.
-    reported: HashSet<EventId>,
-}
-
-impl Serving {
-    pub fn pull(&self, ask: Id) {
-        self.tasks.get(&ask).iter().for_each(|(_, pulled)| pulled.notify_one());
-    }
-
-    fn has_any_of(&self, conversation: ConversationId) -> bool {
-        let first = self.tasks.range(conversation.first_id()..).next();
-        first.is_some_and(|(ask, _)| ask.conversation() == conversation)
-    }
-}
-
-impl Supervisor {
-    pub(super) fn stop_serving(&mut self, ask: Id) {
-        if let Some((noun, _)) = self.serving.tasks.remove(&ask) {
-            noun.do_send(Forget(ask));
-            self.mind_host_time(ask, Order::Resume);
-        }
-    }
-
-    /// The root limit stands still from a conversation's first served call to its last.
-    fn mind_host_time(&self, ask: Id, order: fn(Timed) -> Order) {
-        let id = ask.conversation();
-        let is_plain =
-            self.conversations.get(&id).is_some_and(|open| matches!(open.limit, Limit::Root));
-        if is_plain
-            && !self.shared.profile.rules.root_limit_counts_host_time
-            && !self.serving.has_any_of(id)
-        {
-            self.addresses.clock.do_send(order(Timed::Conversation(id)));
-        }
-    }
-
-    /// Hands a request to its service. A notification has no `ask`.
-    pub(super) fn serve(&mut self, ask: Option<Id>, request: &Request) -> Result<(), String> {
-        let (shared, supervisor) = (Arc::clone(&self.shared), self.addresses.supervisor.clone());
-        let row = &shared.profile.catalogue[request.event];
-        let plugin = request.origin.map(|plugin| self.name(plugin)).transpose()?;
-        let Some((service, _)) = shared.services.get(&row.name) else {
-            let reason = "this host does not serve it".to_owned();
-            match (ask, plugin) {
-                (Some(ask), _) => supervisor
-                    .do_send(Reply(ask, Err(Failure::threw(format!("$.{}: {reason}", row.name))))),
-                (None, Some(plugin)) if self.serving.reported.insert(request.event) => {
-                    shared.notices.push(Notice::CallDropped {
-                        plugin,
-                        event: row.name.clone(),
-                        reason,
-                    });
-                }
-                _ => {}
-            }
-            return Ok(());
-        };
-        let rewritten_by = request
-            .rewritten_by
-            .iter()
-            .map(|plugin| self.name(*plugin))
-            .collect::<Result<_, _>>()?;
-        let pulled = Arc::new(Notify::new());
-        let chunks = Chunks {
-            ask: ask.map(|ask| (ask, request.event)),
-            pulled: Arc::clone(&pulled),
-            shared: Arc::clone(&shared),
-            supervisor: supervisor.clone(),
-        };
-        let call = Call {
-            event: row.name.clone(),
-            input: request.input.to_json(),
-            plugin,
-            rewritten_by,
-            chunks,
-        };
-        let Some(ask) = ask else {
-            // It begins here and now, so that it comes before its dispatch's result.
-            tokio::task::spawn_local(service(call));
-            return Ok(());
-        };
-        if self.serving.tasks.len() > shared.names.len() * shared.profile.limits.pending_calls * 2 {
-            return Err("more calls than its Mods can have pending".to_owned());
-        }
-        let name = row.name.split('.').next().unwrap_or_default().to_owned();
-        let noun = self
-            .serving
-            .nouns
-            .entry(name)
-            .or_insert_with(|| Noun::start(Arc::clone(&shared), supervisor))
-            .clone();
-        noun.do_send(Serve(ask, request.event, call));
-        self.mind_host_time(ask, Order::Pause);
-        self.serving.tasks.insert(ask, (noun, pulled));
-        Ok(())
-    }
-}
-
-/// Asks to be told when this noun's calls that have begun are done.
-pub struct FinishCalls(pub &'static str, pub oneshot::Sender<()>);
-
-messages!(FinishCalls);
-
-impl Handler<FinishCalls> for Supervisor {
-    type Result = ();
-
-    fn handle(&mut self, FinishCalls(noun, reply): FinishCalls, _: &mut Context<Self>) {
-        if let Some(noun) = self.serving.nouns.get(noun) {
-            noun.do_send(Finish(reply));
-        }
     }
 }

@@ -9,12 +9,11 @@ use modrail_bus::chain::ConversationId;
 use modrail_bus::commands::CommandTable;
 use modrail_bus::hooks::Roster;
 use modrail_bus::profile::Profile;
-use modrail_bus::tool::ToolAlias;
 use modrail_bus::{ModIndex, Value};
-#[cfg(feature = "services")]
 use modrail_compiler::PlannedMod;
 use parking_lot::RwLock;
 
+use super::backlog::Backlog;
 use super::services::Services;
 use crate::error::Error;
 use crate::link::{Clock, Setup, SharedPulse, TrialNews};
@@ -54,18 +53,14 @@ impl Default for HostSide {
 
 pub struct Shared {
     pub id: String,
-    #[cfg(feature = "services")]
-    mods: Vec<PlannedMod>,
-    /// Their folders with links resolved, from the first check of a file on.
-    #[cfg(feature = "services")]
-    real_folders: OnceLock<Vec<Option<std::path::PathBuf>>>,
+    pub mods: Vec<PlannedMod>,
+    pub backlog: Backlog,
     pub tools: RwLock<Vec<ModTool>>,
     pub services: Services,
     pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
     pub profile: Profile,
     pub events: Events,
     pub names: Vec<String>,
-    pub is_optional: Vec<bool>,
     pub pulse: SharedPulse,
     pub clock: Clock,
     pub notices: Notices,
@@ -93,10 +88,8 @@ impl Shared {
         };
         Ok(Self {
             id: uuid::Uuid::new_v4().to_string(),
-            #[cfg(feature = "services")]
             mods: setup.mods.clone(),
-            #[cfg(feature = "services")]
-            real_folders: OnceLock::new(),
+            backlog: Backlog::default(),
             tools: RwLock::default(),
             services,
             trial_news,
@@ -109,7 +102,6 @@ impl Shared {
                 tool_check: find("tool.check")?,
             },
             names: setup.mods.iter().map(|planned| planned.name().to_owned()).collect(),
-            is_optional: setup.mods.iter().map(|planned| planned.is_optional).collect(),
             clock: Clock::new(setup.has_manual_clock, &pulse),
             pulse,
             notices,
@@ -127,7 +119,7 @@ impl Shared {
     /// Whether some hook might run for an event, under the tool's own name or its alias.
     pub fn can_hear(&self, event: EventId, input: &Value) -> bool {
         let roster = self.roster.read();
-        let alias = || self.profile.alias_of(ToolAlias::tool_of(input)?.1);
+        let alias = || self.profile.alias_in(event, input);
         roster.can_hear(event, input)
             || alias().is_some_and(|alias| roster.can_hear(event, &alias.show(input)))
     }
@@ -137,19 +129,6 @@ impl Shared {
         let roster = self.roster.read();
         let hears = |name| roster.can_hear_text(event, "tool", name);
         hears(tool) || self.profile.alias_of(tool).is_some_and(|alias| hears(&alias.name))
-    }
-
-    #[cfg(feature = "services")]
-    pub fn planned(&self, name: &str) -> Option<&PlannedMod> {
-        self.mods.iter().find(|planned| planned.name() == name)
-    }
-
-    #[cfg(feature = "services")]
-    pub fn real_folder(&self, name: &str) -> Option<&std::path::PathBuf> {
-        let resolve =
-            || self.mods.iter().map(|planned| planned.root().canonicalize().ok()).collect();
-        self.real_folders.get_or_init(resolve)[self.names.iter().position(|other| other == name)?]
-            .as_ref()
     }
 
     /// A host reads `tool.list` and `command.list` once start-up is over, and is told of later changes.
@@ -195,6 +174,7 @@ impl Shared {
     pub fn end(&self, error: Error) -> &Error {
         self.pulse.close();
         self.services.end();
+        self.backlog.remove(usize::MAX);
         let error = self.ended.get_or_init(|| error);
         // A start that fails may be tried again without an optional Mod, with the same queue.
         if !self.roster.read().members().is_empty() || self.names.is_empty() {

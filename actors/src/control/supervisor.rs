@@ -8,14 +8,17 @@ use std::time::{Duration, Instant};
 
 use actix::{Actor, Context, Handler};
 use modrail_bus::Value;
-use modrail_bus::catalogue::EventId;
+use modrail_bus::catalogue::{EventId, Wait};
 use modrail_bus::chain::{ConversationId, Id, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
+use modrail_bus::tool::Turns;
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 
+use super::backlog::MARK_EVERY;
 use super::clock::{Order, Timed};
+use super::pace::Pace;
 use super::{Addresses, Answer, Flush, Limit, LinkEnd, Shared, scheduler};
 use crate::error::{Error, Loss};
 use crate::link::ToWorker;
@@ -49,8 +52,12 @@ pub struct End(pub Error);
 
 pub enum Alarm {
     Deadline(Timed),
-    /// A cancellation should have been acknowledged. The number is the pulse's polls back then.
-    Grace(ConversationId, u64),
+    /// A cancellation should have been acknowledged. The counts are the pulse's, back then.
+    Grace {
+        id: ConversationId,
+        polls: u64,
+        progress: u64,
+    },
     Patrol,
 }
 
@@ -65,6 +72,7 @@ pub(super) struct Conversation {
     pub cancelled: Option<Error>,
     pub limit: Limit,
     pub waiter: Waiter,
+    pub pace: Pace,
 }
 
 pub struct Supervisor {
@@ -76,7 +84,12 @@ pub struct Supervisor {
     /// Until the Mods have loaded: who waits for that.
     pub(super) loading: Option<oneshot::Sender<()>>,
     pub(super) hooks: Vec<Vec<Hook>>,
-    pub(super) serving: super::services::Serving,
+    pub(super) serving: super::serving::Serving,
+    /// The replies that open conversations wait for.
+    pub(super) waits: FxHashMap<Id, Wait>,
+    pub(super) turns: Turns,
+    /// The bytes that have been sent since the last [`ToWorker::Mark`].
+    unmarked: usize,
     is_patrolling: bool,
     /// The slice that the last patrol saw, and when a patrol first saw it.
     sighting: Option<(u64, Instant)>,
@@ -98,16 +111,26 @@ impl Supervisor {
             conversations: FxHashMap::default(),
             probes: VecDeque::new(),
             loading: Some(loaded),
+            waits: FxHashMap::default(),
+            turns: Turns::default(),
+            unmarked: 0,
             is_patrolling: false,
             sighting: None,
         }
     }
 
-    fn send(&mut self, message: ToWorker) {
+    pub(super) fn send(&mut self, message: ToWorker) {
+        let Some(link) = &mut self.link else { return };
         if !matches!(message, ToWorker::Probe) {
             self.shared.traffic.fetch_add(1, Release);
         }
-        if let Some(Err(loss)) = self.link.as_mut().map(|link| link.send(message)) {
+        self.unmarked += message.weight();
+        let mut sent = link.send(message);
+        if self.unmarked >= MARK_EVERY {
+            self.shared.backlog.add(self.unmarked);
+            sent = sent.and(link.send(ToWorker::Mark(std::mem::take(&mut self.unmarked))));
+        }
+        if let Err(loss) = sent {
             self.lose(loss);
         }
     }
@@ -129,9 +152,11 @@ impl Supervisor {
             since.elapsed() > limits.slice.saturating_add(limits.cancel_grace)
         }) {
             self.lose(Loss::Stuck(limits.slice));
-        } else if slice.is_some() || self.loading.is_some() || !self.conversations.is_empty()
- // A timer can start a slice with no word from here.
- || self.shared.pulse.next_alarm().is_some()
+        } else if slice.is_some()
+            || self.loading.is_some()
+            || !self.conversations.is_empty()
+            // A timer can start a slice with no word from here.
+            || self.shared.pulse.next_alarm().is_some()
         {
             self.patrol_soon();
         }
@@ -143,14 +168,23 @@ impl Supervisor {
         else {
             return;
         };
+        if conversation.pace.is_unopened() {
+            return self.settle(id, Err(error));
+        }
         conversation.cancelled = Some(error);
-        let grace = Alarm::Grace(id, self.shared.pulse.polls());
-        self.addresses.clock.do_send(Order::Watch(self.shared.profile.limits.cancel_grace, grace));
+        self.watch_for_acknowledgement(id);
         self.shared.pulse.cancel(id);
         self.send(ToWorker::Cancel(id));
+        self.leave_lane(id);
     }
 
-    fn grace_is_over(&mut self, id: ConversationId, polls_then: u64) {
+    fn watch_for_acknowledgement(&self, id: ConversationId) {
+        let pulse = &self.shared.pulse;
+        let grace = Alarm::Grace { id, polls: pulse.polls(), progress: pulse.progress() };
+        self.addresses.clock.do_send(Order::Watch(self.shared.profile.limits.cancel_grace, grace));
+    }
+
+    fn grace_is_over(&mut self, id: ConversationId, polls_then: u64, progress_then: u64) {
         let Some(error) = self.conversations.get(&id).and_then(|open| open.cancelled.clone())
         else {
             return;
@@ -160,6 +194,9 @@ impl Supervisor {
         // its rights, and the flag in the pulse keeps this conversation from going any further.
         if pulse.polls() != polls_then && !pulse.is_running(id) {
             self.settle(id, Err(error));
+        } else if pulse.progress() != progress_then && !pulse.is_running(id) {
+            // The worker is working through a backlog, and has not come to the cancellation yet.
+            self.watch_for_acknowledgement(id);
         } else {
             self.lose(Loss::IgnoredCancellation(self.shared.profile.limits.cancel_grace));
         }
@@ -187,7 +224,11 @@ impl Supervisor {
     }
 
     pub(super) fn settle(&mut self, id: ConversationId, result: Result<Answer, Error>) {
+        self.leave_lane(id);
         let Some(conversation) = self.conversations.remove(&id) else { return };
+        if conversation.pace.is_waiting() {
+            self.waits.retain(|ask, _| ask.conversation() != id);
+        }
         tracing::debug!(parent: &conversation.span, is_ok = result.is_ok(), "settled");
         self.addresses.clock.do_send(Order::Clear(Timed::Conversation(id)));
         self.tell(id, conversation.waiter, result);
@@ -209,6 +250,7 @@ impl Supervisor {
         let error = self.shared.end(error).clone();
         (self.link, self.loading) = (None, None);
         self.probes.clear();
+        self.turns = Turns::default();
         self.serving = Default::default();
         let open: Vec<_> = self.conversations.keys().copied().collect();
         open.into_iter().for_each(|id| self.settle(id, Err(error.clone())));
@@ -242,10 +284,13 @@ impl Handler<Open> for Supervisor {
             Limit::Within(limit) => now.saturating_add(limit),
             Limit::StartUp => limits.start_up,
         };
-        self.conversations
-            .insert(id, Conversation { event: root.event, span, cancelled: None, limit, waiter });
+        let pace = Pace::of(&root, &self.shared.profile);
+        self.conversations.insert(
+            id,
+            Conversation { event: root.event, span, cancelled: None, limit, waiter, pace },
+        );
         self.addresses.clock.do_send(Order::Set(Timed::Conversation(id), deadline));
-        self.send(ToWorker::Open(id, root));
+        self.send_in_turn(id, ToWorker::Open(id, root));
         self.patrol_soon();
     }
 }
@@ -263,7 +308,11 @@ impl Handler<Reply> for Supervisor {
 
     fn handle(&mut self, Reply(ask, result): Reply, _: &mut Context<Self>) {
         self.stop_serving(ask);
-        self.send(ToWorker::Reply(ask, result));
+        let reply = ToWorker::Reply(ask, result);
+        match self.end_wait(ask) {
+            Some(Wait::Tool) => self.send_in_turn(ask.conversation(), reply),
+            _ => self.send(reply),
+        }
         self.patrol_soon();
     }
 }
@@ -305,7 +354,8 @@ impl Handler<Alarm> for Supervisor {
             Alarm::Deadline(Timed::Loading) if self.loading.is_none() => {}
             Alarm::Deadline(Timed::Loading) => self.end(self.start_up_timed_out()),
             Alarm::Deadline(Timed::Conversation(id)) => self.time_out(id),
-            Alarm::Grace(id, polls) => self.grace_is_over(id, polls),
+            Alarm::Deadline(Timed::Turn(id)) => self.leave_lane(id),
+            Alarm::Grace { id, polls, progress } => self.grace_is_over(id, polls, progress),
             Alarm::Patrol => self.patrol(),
         }
     }

@@ -49,6 +49,10 @@ impl Setup {
             trial: None,
         }
     }
+
+    pub fn needs_worker(&self) -> bool {
+        !self.mods.is_empty() || self.trial.is_some()
+    }
 }
 
 /// A test file to run, or with no `file` a Mod to inspect.
@@ -86,6 +90,25 @@ pub enum ToWorker {
     Cancel(ConversationId),
     /// Answered with [`FromWorker::Idle`] once nothing is left to do.
     Probe,
+    /// Answered with [`FromWorker::Marked`], to say that this many more bytes have been read.
+    Mark(usize),
+    /// Each of these hooks that accepts none of these tools gives a [`FromWorker::MatchesNoTool`].
+    MatchTools {
+        hooks: Vec<(ModIndex, usize)>,
+        names: Vec<String>,
+    },
+}
+
+impl ToWorker {
+    /// Roughly the bytes that it takes while it waits to be read.
+    pub fn weight(&self) -> usize {
+        let payload = match self {
+            Self::Open(_, root) => root.input.weight(),
+            Self::Reply(_, Ok(value)) | Self::Chunk(_, value) => value.weight(),
+            _ => 0,
+        };
+        payload + size_of::<Self>()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -106,5 +129,7 @@ pub enum FromWorker {
     BackgroundStopped(ModIndex),
     Trial(TrialNews),
     Idle,
+    Marked(usize),
+    MatchesNoTool(ModIndex, usize),
     Panicked(String),
 }

@@ -40,6 +40,7 @@ pub struct Pulse {
     running_conversation: AtomicU64,
     slices: AtomicU64,
     polls: AtomicU64,
+    progress: AtomicU64,
     next_alarm: AtomicU64,
     // Written by the control thread.
     sent: AtomicU64,
@@ -70,6 +71,7 @@ impl AsRef<Self> for Pulse {
 impl Pulse {
     pub fn begin_slice(&self, plugin: ModIndex, conversation: Option<ConversationId>) {
         bump(&self.slices);
+        self.note_progress();
         self.running_conversation.store(conversation.map_or(0, mark), Relaxed);
         self.running_mod.store(plugin as u64 + 1, Release);
     }
@@ -95,6 +97,15 @@ impl Pulse {
 
     pub fn polls(&self) -> u64 {
         self.polls.load(Acquire)
+    }
+
+    /// Shows that the worker has read a message or begun a slice.
+    pub fn note_progress(&self) {
+        bump(&self.progress);
+    }
+
+    pub fn progress(&self) -> u64 {
+        self.progress.load(Acquire)
     }
 
     pub fn set_next_alarm(&self, time: Option<Time>) {

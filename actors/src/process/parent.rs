@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use serde::Serialize;
 use tokio::net::UnixStream;
@@ -17,12 +17,19 @@ use super::{VERSION, WORKER_FLAG, WRONG_VERSION, page, was_asked_to_be_worker};
 use crate::link::frame::{self, Decoder};
 use crate::link::{FromWorker, Setup, SharedPulse};
 
-/// A worker that leaves this much unread is not reading at all.
-const MOST_UNSENT: usize = 256 << 20;
+/// Dropping it kills the process.
+struct OwnedChild(Option<Child>);
+
+/// A worker process that has been told nothing yet.
+pub struct Spawned {
+    child: OwnedChild,
+    socket: std::os::unix::net::UnixStream,
+    pulse: SharedPulse,
+}
 
 /// Dropping it kills the process.
 pub struct WorkerProcess {
-    child: Option<Child>,
+    child: Rc<RefCell<OwnedChild>>,
     socket: Rc<UnixStream>,
     unsent: Rc<RefCell<VecDeque<u8>>>,
     /// Runs only while the socket is full.
@@ -30,6 +37,7 @@ pub struct WorkerProcess {
 }
 
 pub struct Reader {
+    child: Weak<RefCell<OwnedChild>>,
     socket: Rc<UnixStream>,
     decoder: Decoder,
 }
@@ -41,16 +49,16 @@ fn this_program() -> io::Result<PathBuf> {
     Ok(if path.exists() { path } else { "/proc/self/exe".into() })
 }
 
-impl WorkerProcess {
-    /// Must be called on the control thread: on Linux, the child dies when that thread ends.
-    pub fn spawn(program: Option<&Path>, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
+impl Spawned {
+    /// On Linux, the child dies when the calling thread ends.
+    pub fn start(program: Option<&Path>) -> io::Result<Self> {
         if was_asked_to_be_worker() {
             return Err(io::Error::other("this process was itself started as a worker"));
         }
         let program = program.map_or_else(this_program, std::path::absolute)?;
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
-        let (socket, page) = (Rc::new(UnixStream::from_std(ours)?), page::create()?);
+        let page = page::create()?;
         let pulse = page::map(&page)?;
         let child = Command::new(&program)
             .arg0("modrail-worker")
@@ -64,17 +72,27 @@ impl WorkerProcess {
             .stderr(Stdio::null())
             .spawn()
             .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+        Ok(Self { child: OwnedChild(Some(child)), socket: ours, pulse })
+    }
+}
+
+impl WorkerProcess {
+    /// Must be called on the control thread.
+    pub fn set_up(spawned: Spawned, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
+        let socket = Rc::new(UnixStream::from_std(spawned.socket)?);
+        let child = Rc::new(RefCell::new(spawned.child));
         let reader = Reader {
+            child: Rc::downgrade(&child),
             socket: Rc::clone(&socket),
             decoder: Decoder::new(frame::longest_frame(&setup.profile.limits)),
         };
-        let mut process = Self { child: Some(child), socket, unsent: Rc::default(), writer: None };
+        let mut process = Self { child, socket, unsent: Rc::default(), writer: None };
         process.send(setup)?;
-        Ok((process, pulse, reader))
+        Ok((process, spawned.pulse, reader))
     }
 
     pub fn id(&self) -> Option<u32> {
-        self.child.as_ref().map(Child::id)
+        self.child.borrow().0.as_ref().map(Child::id)
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
@@ -83,11 +101,7 @@ impl WorkerProcess {
         let mut unsent = self.unsent.borrow_mut();
         if !unsent.is_empty() {
             unsent.extend(bytes);
-            return if unsent.len() > MOST_UNSENT {
-                Err(io::Error::other("it has stopped reading"))
-            } else {
-                Ok(())
-            };
+            return Ok(());
         }
         // Not `try_write`, which would wait for the reactor's first word on a new socket.
         let written = rustix::net::send(&*self.socket, &bytes, NO_SIGPIPE).unwrap_or(0);
@@ -100,18 +114,6 @@ impl WorkerProcess {
             self.writer = Some(AbortOnDropHandle::new(writer));
         }
         Ok(())
-    }
-
-    /// Call this once the link has closed. The process has then freed its memory, and is soon reaped.
-    pub fn how_it_ended(&mut self) -> String {
-        let status = self.child.take().map(|mut child| child.kill().and_then(|()| child.wait()));
-        match status {
-            Some(Ok(status)) if status.code() == Some(WRONG_VERSION) => {
-                format!("its program is not modrail {VERSION}")
-            }
-            Some(Ok(status)) => status.to_string(),
-            _ => "its exit status is unknown".to_owned(),
-        }
     }
 }
 
@@ -132,9 +134,9 @@ async fn write_out(socket: Rc<UnixStream>, unsent: Rc<RefCell<VecDeque<u8>>>) {
     }
 }
 
-impl Drop for WorkerProcess {
+impl Drop for OwnedChild {
     fn drop(&mut self) {
-        let Some(mut child) = self.child.take() else { return };
+        let Some(mut child) = self.0.take() else { return };
         let _ = child.kill();
         // Freeing a large heap takes a while, and other sessions share the control thread.
         let reaper = std::thread::Builder::new().name("modrail-reaper".into()).stack_size(64 << 10);
@@ -143,6 +145,19 @@ impl Drop for WorkerProcess {
 }
 
 impl Reader {
+    /// Call this once the link has closed.
+    pub async fn how_it_ended(&self) -> String {
+        let child = self.child.upgrade().and_then(|child| child.borrow_mut().0.take());
+        let wait = || child.map(|mut child| child.kill().and_then(|()| child.wait()));
+        match tokio::task::spawn_blocking(wait).await {
+            Ok(Some(Ok(status))) if status.code() == Some(WRONG_VERSION) => {
+                format!("its program is not modrail {VERSION}")
+            }
+            Ok(Some(Ok(status))) => status.to_string(),
+            _ => "its exit status is unknown".to_owned(),
+        }
+    }
+
     /// The messages that have come, or `None` once the link has closed.
     pub async fn next_batch(&mut self) -> io::Result<Option<Vec<FromWorker>>> {
         loop {

@@ -12,7 +12,10 @@ use modrail_compiler::{Grants, Settings};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::paths::{granted_place, real_path};
+use super::judge::{Judge, Ruling};
+use super::paths::real_path;
+use super::places::Places;
+use crate::control::Shared;
 use crate::control::services::Call;
 use crate::notice::Notice;
 
@@ -39,6 +42,17 @@ pub enum Need {
     },
     /// Asking the host's model.
     Model,
+    /// Calling the tool that the host knows by this name.
+    Tool(String),
+}
+
+impl Need {
+    pub(super) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Read(path) | Self::Write(path) => Some(path),
+            _ => None,
+        }
+    }
 }
 
 type Asker = dyn Fn(String, Grants) -> LocalBoxFuture<'static, bool> + Send + Sync;
@@ -46,10 +60,10 @@ type Asker = dyn Fn(String, Grants) -> LocalBoxFuture<'static, bool> + Send + Sy
 /// Decides on the effects of Mods. Clones share what has been granted since.
 #[derive(Clone)]
 pub struct Authority {
-    pub(super) workspace: PathBuf,
+    pub(super) workspace: Arc<Path>,
     pub(super) settings: Arc<Settings>,
     pub(super) allows_all: bool,
-    protected: Vec<PathBuf>,
+    pub(super) protected: Arc<Vec<PathBuf>>,
     added: Arc<Mutex<HashMap<String, Grants>>>,
     asker: Option<Arc<Asker>>,
     audit: Option<Arc<File>>,
@@ -61,25 +75,35 @@ impl std::fmt::Debug for Authority {
     }
 }
 
+pub(super) const OUT_OF_REACH: &str =
+    "no grant reaches the host's own files, or a Mod's manifest and sources";
+
 impl Authority {
-    /// The grants in `settings`, whose relative paths start at `workspace`.
+    /// The grants in `settings`, whose relative paths start at `workspace`. Those in the
+    /// [session's settings](crate::SessionBuilder::settings) count as well.
     pub fn new(workspace: &Path, settings: &Settings) -> std::io::Result<Self> {
         let authority = Self {
-            workspace: workspace.canonicalize()?,
+            workspace: workspace.canonicalize()?.into(),
             settings: Arc::new(settings.clone()),
             allows_all: false,
-            protected: Vec::new(),
+            protected: Arc::default(),
             added: Arc::default(),
             asker: None,
             audit: None,
         };
-        Ok(authority)
+        // It is known by its name wherever it is, but it may be a link to somewhere else.
+        let own_settings = Path::new(".modrail/settings.json");
+        Ok(match real_path(&authority.workspace, own_settings) {
+            Ok(target) if !target.ends_with(own_settings) => authority.protect(&target),
+            _ => authority,
+        })
     }
 
     /// Keeps a file or folder from every Mod, whatever it is granted. Any `.modrail` already is.
     #[must_use]
     pub fn protect(mut self, path: &Path) -> Self {
-        self.protected.push(real_path(&self.workspace, path).unwrap_or_else(|_| path.to_owned()));
+        let real = real_path(&self.workspace, path).unwrap_or_else(|_| path.to_owned());
+        Arc::make_mut(&mut self.protected).push(real);
         self
     }
 
@@ -109,58 +133,31 @@ impl Authority {
         self.added.lock().entry(plugin.to_owned()).or_default().add(grants);
     }
 
-    pub(super) fn grants_of(&self, call: &Call, plugin: &str) -> Grants {
+    /// Whether writing at a real path could change the host's settings, a Mod's code, or which
+    /// programs get started. A host should not approve that without asking. It reads the disk.
+    pub fn is_sensitive(&self, path: &Path) -> bool {
+        let places = Places::around(&self.workspace, [path]);
+        self.is_hosts_own(path)
+            || places.is_code_of_mod(path)
+            || places.program_start(path).is_some_and(|place| !self.workspace.starts_with(place))
+    }
+
+    pub(super) fn is_hosts_own(&self, path: &Path) -> bool {
+        path.iter().any(|part| part.eq_ignore_ascii_case(".modrail"))
+            || self.protected.iter().any(|place| path.starts_with(place))
+    }
+
+    pub(super) fn grants_of(&self, shared: &Shared, plugin: &str) -> Grants {
         let mut grants = self.added.lock().get(plugin).cloned().unwrap_or_default();
-        call.shared().planned(plugin).iter().for_each(|planned| grants.add(&planned.grants));
+        for planned in shared.mods.iter().filter(|planned| planned.name() == plugin) {
+            grants.add(&planned.grants);
+            grants.add(&self.settings.grants_of(planned));
+        }
         grants
     }
 
-    fn covers(&self, granted: &[PathBuf], path: &Path) -> bool {
-        let mut places = granted.iter().filter_map(|grant| granted_place(&self.workspace, grant));
-        places.any(|place| path.starts_with(place))
-    }
-
-    fn is_protected(&self, call: &Call, need: &Need) -> bool {
-        let (Need::Read(path) | Need::Write(path)) = need else { return false };
-        // Moving a folder would move what is inside it.
-        let touches = |place: &PathBuf| {
-            path.starts_with(place) || (matches!(need, Need::Write(_)) && place.starts_with(path))
-        };
-        let mut other_mods = call.shared().names.iter().filter(|name| *name != call.caller());
-        let is_code_of_another = matches!(need, Need::Write(_))
-            && other_mods.any(|name| call.shared().real_folder(name).is_some_and(touches));
-        path.iter().any(|part| part == ".modrail")
-            || self.protected.iter().any(touches)
-            || is_code_of_another
-    }
-
-    fn is_in_own_folder(&self, call: &Call, plugin: &str, need: &Need) -> bool {
-        let (Need::Read(path), Some(folder)) = (need, call.shared().real_folder(plugin)) else {
-            return false;
-        };
-        // An installed Mod's folder is inside the host's, but the host's may also be inside a Mod's.
-        let is_kept_inside = |place: &PathBuf| place.starts_with(folder) && path.starts_with(place);
-        path.strip_prefix(folder).is_ok_and(|inside| inside.iter().all(|part| part != ".modrail"))
-            && !self.protected.iter().any(is_kept_inside)
-    }
-
-    fn is_granted(&self, grants: &Grants, need: &Need) -> bool {
-        match need {
-            _ if self.allows_all => true,
-            Need::Read(path) => self.covers(&grants.read, path),
-            Need::Write(path) => self.covers(&grants.write, path),
-            Need::Env(name) => grants.env.contains(name),
-            Need::Run(program) => grants.run.contains(program),
-            Need::Net { host, port, is_usual_port } => grants.net.iter().any(|granted| {
-                granted.eq_ignore_ascii_case(&format!("{host}:{port}"))
-                    || (*is_usual_port && granted.eq_ignore_ascii_case(host))
-            }),
-            Need::Model => grants.model,
-        }
-    }
-
     /// The least grant that allows `need`.
-    fn grant_for(&self, need: &Need) -> Grants {
+    fn grant_for(&self, shared: &Shared, need: &Need) -> Grants {
         let relative = |path: &PathBuf| match path.strip_prefix(&self.workspace) {
             Ok(inside) if inside.as_os_str().is_empty() => PathBuf::from("."),
             inside => inside.unwrap_or(path).to_string_lossy().into_owned().into(),
@@ -174,53 +171,88 @@ impl Authority {
             Need::Net { host, is_usual_port: true, .. } => grants.net.push(host.clone()),
             Need::Net { host, port, .. } => grants.net.push(format!("{host}:{port}")),
             Need::Model => grants.model = true,
+            Need::Tool(tool) => {
+                let alias = shared.profile.alias_of(tool);
+                grants.tools.push(alias.map_or(tool, |alias| &alias.name).clone());
+            }
         }
         grants
     }
 
-    fn record(
+    async fn record(
         &self,
         call: &Call,
         plugin: &str,
         need: &Need,
         is_allowed: bool,
     ) -> Result<(), String> {
-        let Some(mut file) = self.audit.as_deref() else { return Ok(()) };
+        let Some(file) = self.audit.clone() else { return Ok(()) };
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let line = json!({
             "time_ms": time, "plugin": plugin, "caller": call.caller(), "event": call.event,
-            "needs": self.grant_for(need), "allowed": is_allowed,
+            "needs": self.grant_for(call.shared(), need), "allowed": is_allowed,
         });
-        file.write_all(format!("{line}\n").as_bytes())
-            .map_err(|why| format!("the audit file cannot be written: {why}"))
+        let write = move || (&*file).write_all(format!("{line}\n").as_bytes());
+        call.off_thread(move || {
+            write().map_err(|why| format!("the audit file cannot be written: {why}"))
+        })
+        .await
+    }
+
+    /// For each of `plugins`, the ruling on each of `needs`.
+    pub(super) async fn rule(
+        &self,
+        call: &Call,
+        plugins: &[String],
+        needs: &[Need],
+    ) -> Result<Vec<Vec<Ruling>>, String> {
+        let reads_disk = needs.iter().any(|need| need.path().is_some());
+        let (authority, shared) = (self.clone(), Arc::clone(call.shared()));
+        let (plugins, needs) = (plugins.to_vec(), needs.to_vec());
+        let rule = move || {
+            let judge = Judge::new(&authority, &shared, &needs);
+            Ok(plugins.iter().map(|plugin| judge.rule(plugin)).collect())
+        };
+        if reads_disk { call.off_thread(rule).await } else { rule() }
     }
 
     /// Refuses a call unless its Mod may have the effect, and so may each Mod that rewrote it.
     pub async fn check(&self, call: &Call, need: &Need) -> Result<(), String> {
-        for plugin in call.plugin.iter().chain(&call.rewritten_by) {
-            if self.is_in_own_folder(call, plugin, need) {
-                continue;
+        self.check_all(call, std::slice::from_ref(need)).await
+    }
+
+    pub(super) async fn check_all(&self, call: &Call, needs: &[Need]) -> Result<(), String> {
+        let plugins: Vec<_> = call.plugin.iter().chain(&call.rewritten_by).cloned().collect();
+        for (plugin, rulings) in plugins.iter().zip(self.rule(call, &plugins, needs).await?) {
+            // Nobody is asked about a call that would be refused anyway.
+            if let Some(at) = rulings.iter().position(|ruling| *ruling == Ruling::OutOfReach) {
+                self.record(call, plugin, &needs[at], false).await?;
+                return Err(OUT_OF_REACH.to_owned());
             }
-            if self.is_protected(call, need) {
-                self.record(call, plugin, need, false)?;
-                return Err("no grant reaches the host's own files, or lets a Mod change another"
-                    .to_owned());
-            }
-            let grant = self.grant_for(need);
-            let is_allowed = self.is_granted(&self.grants_of(call, plugin), need)
-                || match &self.asker {
-                    Some(ask) => ask(plugin.clone(), grant.clone()).await,
-                    None => false,
-                };
-            if !is_allowed {
-                self.record(call, plugin, need, false)?;
-                let refusal =
-                    Notice::Ungranted { plugin: plugin.clone(), event: call.event.clone(), grant };
-                let message = refusal.to_string();
-                call.shared().notices.push_once(refusal);
-                return Err(message);
+            for (need, _) in
+                needs.iter().zip(rulings).filter(|(_, ruling)| *ruling != Ruling::Granted)
+            {
+                self.ask_for(call, plugin, need).await?;
             }
         }
-        self.record(call, call.caller(), need, true)
+        for need in needs {
+            self.record(call, call.caller(), need, true).await?;
+        }
+        Ok(())
+    }
+
+    async fn ask_for(&self, call: &Call, plugin: &str, need: &Need) -> Result<(), String> {
+        let grant = self.grant_for(call.shared(), need);
+        if let Some(ask) = &self.asker
+            && ask(plugin.to_owned(), grant.clone()).await
+        {
+            return Ok(());
+        }
+        self.record(call, plugin, need, false).await?;
+        let refusal =
+            Notice::Ungranted { plugin: plugin.to_owned(), event: call.event.clone(), grant };
+        let message = refusal.to_string();
+        call.shared().notices.push_once(refusal);
+        Err(message)
     }
 }

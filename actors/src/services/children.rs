@@ -1,6 +1,6 @@
 //! A child process that is read piece by piece, and whose whole group ends with it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
@@ -13,24 +13,31 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::group::ProcessGroup;
 
 const MOST_CHILDREN: usize = 64;
 /// A process that has left the group can keep a pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(100);
 
 /// The process groups of one session that may still be running.
-#[derive(Clone, Default)]
-pub(super) struct Groups(Arc<Mutex<HashSet<Pid>>>);
+#[derive(Clone)]
+pub(super) struct Groups {
+    running: Arc<Mutex<HashMap<Pid, (ProcessGroup, OwnedSemaphorePermit)>>>,
+    room: Arc<Semaphore>,
+}
+
+impl Default for Groups {
+    fn default() -> Self {
+        Self { running: Arc::default(), room: Arc::new(Semaphore::new(MOST_CHILDREN)) }
+    }
+}
 
 impl Groups {
     pub fn kill_all(&self) {
-        self.0.lock().drain().for_each(|group| _ = killpg(group, Signal::SIGKILL));
-    }
-
-    fn kill(&self, group: Pid) {
-        if self.0.lock().remove(&group) {
-            let _ = killpg(group, Signal::SIGKILL);
-        }
+        self.room.close();
+        self.running.lock().clear();
     }
 }
 
@@ -89,20 +96,15 @@ pub(super) fn describe_exit(status: ExitStatus) -> Json {
 }
 
 impl Child {
+    /// It blocks.
     pub fn start(mut command: Command, groups: &Groups) -> io::Result<Self> {
-        if groups.0.lock().len() >= MOST_CHILDREN {
-            return Err(io::Error::other(format!(
-                "a session can have at most {MOST_CHILDREN} children at once"
-            )));
-        }
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .spawn()?;
+        let room = Arc::clone(&groups.room).try_acquire_owned().map_err(|_| {
+            io::Error::other(format!("a session can have at most {MOST_CHILDREN} children at once"))
+        })?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (mut process, group) = ProcessGroup::spawn(&mut command)?;
         let id = Pid::from_raw(process.id().ok_or(io::ErrorKind::NotFound)?.cast_signed());
-        groups.0.lock().insert(id);
+        groups.running.lock().insert(id, (group, room));
         let stdin = process.stdin.take().into();
         let stdout = Pipe { reader: process.stdout.take(), held: Vec::new() };
         let stderr = Pipe { reader: process.stderr.take(), held: Vec::new() };
@@ -115,13 +117,13 @@ impl Child {
     }
 
     pub fn close(&self) {
-        self.groups.kill(self.id);
+        self.groups.running.lock().remove(&self.id);
     }
 
     pub fn signal(&self, name: &str, is_for_group: bool) -> Result<(), String> {
         let signal: Signal = name.parse().map_err(|_| format!("{name} is not a signal"))?;
         // Once it has been waited for, its id may be another's.
-        if self.groups.0.lock().contains(&self.id) {
+        if self.groups.running.lock().contains_key(&self.id) {
             let _ = if is_for_group { killpg(self.id, signal) } else { kill(self.id, signal) };
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The services that need no grant: the clock, settings, session facts, and Mods' own tools.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use modrail_bus::Value;
@@ -30,18 +32,12 @@ fn settings(authority: &Authority, _: &Call) -> Served {
     Ok(shown.into())
 }
 
-fn repository(authority: &Authority, _: &Call) -> Served {
-    let root = authority.workspace.ancestors().find(|folder| folder.join(".git").exists());
-    Ok(root
-        .map(|root| {
-            json!({
-                "root": root.to_string_lossy(),
-                "remote": null,
-                "internal": false,
-                "name": null,
-            })
-        })
-        .into())
+async fn repository(workspace: Arc<Path>, call: Call) -> Served {
+    let describe = |root: &Path| json!({ "root": root.to_string_lossy(), "remote": null, "internal": false, "name": null });
+    let find = move || {
+        Ok(workspace.ancestors().find(|folder| folder.join(".git").exists()).map(describe).into())
+    };
+    call.off_thread(find).await
 }
 
 fn commands(_: &Authority, call: &Call) -> Served {
@@ -97,7 +93,6 @@ const FACTS: &[(&str, Fact)] = &[
     ("command.list", commands),
     ("session.cwd", |authority, _| Ok(authority.workspace.to_string_lossy().into())),
     ("session.id", |_, call| Ok(call.shared().id.clone().into())),
-    ("session.repo", repository),
     ("session.root", |authority, _| Ok(authority.workspace.to_string_lossy().into())),
     ("session.version", |_, _| Ok(json!({ "version": env!("CARGO_PKG_VERSION") }))),
     ("settings.read", settings),
@@ -109,6 +104,8 @@ pub(super) fn install(services: &mut Services, authority: &Authority) {
     ["clock.sleep", "clock.after", "clock.every"]
         .into_iter()
         .for_each(|event| services.offer(event, wait));
+    let workspace = Arc::clone(&authority.workspace);
+    services.offer("session.repo", move |call| repository(Arc::clone(&workspace), call));
     for (event, fact) in FACTS {
         let authority = authority.clone();
         services.offer(event, move |call| std::future::ready(fact(&authority, &call)));

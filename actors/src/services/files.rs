@@ -1,61 +1,66 @@
-//! `$.fs`. A path is checked where it really leads, and then opened without following any link, so
-//! that one which appears meanwhile cannot lead elsewhere.
+//! `$.fs`. A path is checked where it really leads, and only that place is then opened.
 
-use std::ffi::OsString;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, Metadata, OpenOptions};
+use cap_std::fs::Metadata;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
+use tokio::sync::Semaphore;
+use walkdir::WalkDir;
 
+use super::folder_entry::FolderEntry;
 use super::paths::real_path;
-use super::{Authority, Need, Served, io_message, off_thread, refuse_fields};
+use super::places::Places;
+use super::{Authority, Encoding, Need, Served, io_message, refuse_fields};
 use crate::control::services::{Call, Services};
 
-/// A name in an open folder.
-struct Spot(Dir, OsString);
+const METHODS: [&str; 8] = ["read", "list", "exists", "stat", "write", "copy", "rename", "remove"];
+/// Each can hold megabytes, and a thread.
+const MOST_AT_ONCE: usize = 8;
 
-impl Spot {
-    fn reach(path: &Path, makes_folders: bool) -> io::Result<Self> {
-        let mut folder = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
-        for name in path.parent().into_iter().flatten().skip(1) {
-            if makes_folders && !folder.exists(name) {
-                folder.create_dir_all(name)?;
-            }
-            folder = folder.open_dir_nofollow(name)?;
-        }
-        Ok(Self(folder, path.file_name().unwrap_or(".".as_ref()).to_owned()))
-    }
-
-    fn open(&self) -> io::Result<cap_std::fs::File> {
-        let file = self.0.open_with(
-            &self.1,
-            OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true),
-        )?;
-        match file.metadata()? {
-            found if found.is_file() => Ok(file),
-            found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-            _ => Err(io::Error::other("it is not a regular file")),
-        }
-    }
-
-    /// Replaces the file whole, so that a failure leaves the old one.
-    fn replace(&self, mut content: impl Read) -> io::Result<()> {
-        let draft = format!(".modrail-{}", uuid::Uuid::new_v4());
-        let mut file = self.0.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
-        let mut write = || {
-            if let Ok(old) = self.0.metadata(&self.1) {
-                file.set_permissions(old.permissions())?;
-            }
-            io::copy(&mut content, &mut file)?;
-            file.flush().and_then(|()| self.0.rename(&draft, &self.0, &self.1))
-        };
-        write().inspect_err(|_| drop(self.0.remove_file(&draft)))
-    }
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum FileCall {
+    Read {
+        path: PathBuf,
+        #[serde(rename = "as")]
+        encoding: Encoding,
+        offset: Option<u64>,
+        length: Option<u64>,
+    },
+    List {
+        path: PathBuf,
+    },
+    Exists {
+        path: PathBuf,
+    },
+    Stat {
+        path: PathBuf,
+        resolve: bool,
+        #[serde(skip)]
+        is_link: bool,
+    },
+    Write {
+        path: PathBuf,
+        text: String,
+        base64: Option<String>,
+    },
+    Copy {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Remove {
+        path: PathBuf,
+    },
 }
 
 fn describe(metadata: &Metadata, is_link: bool) -> Json {
@@ -74,24 +79,22 @@ fn describe(metadata: &Metadata, is_link: bool) -> Json {
     json!({ "kind": kind, "size": metadata.len(), "mtimeMs": milliseconds, "isLink": is_link })
 }
 
-fn read(path: &Path, input: &Json, room: usize) -> io::Result<Json> {
-    let (mut file, mut bytes) = (Spot::reach(path, false)?.open()?, Vec::new());
-    file.seek(io::SeekFrom::Start(input["offset"].as_u64().unwrap_or(0)))?;
-    file.take(input["length"].as_u64().unwrap_or(u64::MAX).min(room as u64 + 1))
-        .read_to_end(&mut bytes)?;
-    match input["as"].as_str() {
-        _ if bytes.len() > room => Err(io::Error::other(format!(
-            "it has more than {room} bytes; read it in parts, with offset and length"
-        ))),
-        Some("bytes") => Ok(json!({ "base64": BASE64_STANDARD.encode(bytes) })),
-        _ => Ok(String::from_utf8_lossy(&bytes).into()),
+fn read(path: &Path, offset: u64, length: u64, room: usize) -> io::Result<Vec<u8>> {
+    let mut file = FolderEntry::at(path)?.open_file()?;
+    let mut bytes = Vec::new();
+    file.seek(io::SeekFrom::Start(offset))?;
+    file.take(length.min(room as u64 + 1)).read_to_end(&mut bytes)?;
+    if bytes.len() > room {
+        let why =
+            format!("it has more than {room} bytes; read it in parts, with offset and length");
+        return Err(io::Error::other(why));
     }
+    Ok(bytes)
 }
 
 fn list(path: &Path) -> io::Result<Json> {
-    let Spot(folder, name) = Spot::reach(path, false)?;
     let mut entries = Vec::new();
-    for entry in folder.open_dir_nofollow(name)?.entries()? {
+    for entry in FolderEntry::at(path)?.open_folder()?.entries()? {
         let entry = entry?;
         // A link is not followed, since it may lead out of the grant.
         let Ok(metadata) = entry.metadata() else { continue };
@@ -103,84 +106,143 @@ fn list(path: &Path) -> io::Result<Json> {
     Ok(entries.into())
 }
 
-fn perform(call: &Call, path: &Path, to: &Path) -> io::Result<Json> {
-    let spot = || Spot::reach(path, false);
-    let metadata = || spot().and_then(|Spot(folder, name)| folder.symlink_metadata(name));
-    match &*call.event {
-        "fs.read" => return read(path, &call.input, call.room()),
-        "fs.list" => return list(path),
-        "fs.exists" => return Ok(metadata().is_ok().into()),
-        "fs.stat" => {
-            let mut described = describe(&metadata()?, Path::new(call.text("path")).is_symlink());
-            if call.input["resolve"] == true {
-                described["realPath"] = path.to_string_lossy().into();
-            }
-            return Ok(described);
-        }
-        "fs.write" => match call.input["base64"].as_str() {
-            Some(encoded) => Spot::reach(path, true)?
-                .replace(&*BASE64_STANDARD.decode(encoded).map_err(io::Error::other)?)?,
-            None => Spot::reach(path, true)?.replace(call.text("text").as_bytes())?,
-        },
-        "fs.copy" => spot()?.open().and_then(|file| Spot::reach(to, true)?.replace(file))?,
-        "fs.rename" => {
-            if walkdir::WalkDir::new(path)
-                .follow_root_links(false)
-                .into_iter()
-                .flatten()
-                .any(|entry| entry.file_name() == ".modrail")
-            {
-                return Err(io::Error::other("it holds a .modrail folder, which no grant reaches"));
-            }
-            let (from, to) = (spot()?, Spot::reach(to, true)?);
-            from.0.rename(from.1, &to.0, to.1)?;
-        }
-        _ if metadata()?.is_dir() => {
-            spot().and_then(|Spot(folder, name)| folder.remove_dir(name))?
-        }
-        _ => spot().and_then(|Spot(folder, name)| folder.remove_file(name))?,
-    }
-    Ok(Json::Null)
-}
-
-/// The real place of a path in a call. What is moved or removed is a link itself, not its target.
-fn place(call: &Call, key: &str, workspace: &Path) -> Result<PathBuf, String> {
-    let path = Path::new(call.text(key));
-    let resolved = match (&*call.event, path.parent(), path.file_name()) {
-        ("fs.remove" | "fs.rename", Some(folder), Some(name)) => {
-            real_path(workspace, folder).map(|folder| folder.join(name))
-        }
-        _ => real_path(workspace, path),
+/// Moving a folder also writes all that is in it. These are the paths among those that a grant on
+/// the folder does not cover.
+fn guarded_inside(authority: &Authority, from: &Path, to: &Path) -> Vec<PathBuf> {
+    let places = Places::around(&authority.workspace, [from, to]);
+    let is_guarded = |path: &PathBuf| {
+        authority.is_hosts_own(path)
+            || places.is_code_of_mod(path)
+            || places.leads_to_program_start(path)
+            || places.program_start(path) == Some(path)
     };
-    resolved.map_err(|error| io_message(&error, &path.display()))
+    let inside = WalkDir::new(from).follow_root_links(false).min_depth(1).into_iter().flatten();
+    let both_ends = inside.flat_map(|entry| {
+        let moved = entry.path().strip_prefix(from).ok().map(|relative| to.join(relative));
+        moved.into_iter().chain([entry.into_path()])
+    });
+    both_ends.filter(is_guarded).collect()
 }
 
-async fn serve(authority: Authority, call: Call) -> Served {
+impl FileCall {
+    /// Puts real paths in the place of the given ones, and says what the call needs there.
+    fn resolve(&mut self, authority: &Authority) -> Result<Vec<Need>, String> {
+        let resolve = |path: &mut PathBuf, follows_last_link: bool| {
+            let real = match (path.parent(), path.file_name()) {
+                (Some(folder), Some(name)) if !follows_last_link => {
+                    real_path(&authority.workspace, folder).map(|folder| folder.join(name))
+                }
+                _ => real_path(&authority.workspace, path),
+            };
+            *path = real.map_err(|error| io_message(&error, &path.display()))?;
+            Ok::<_, String>(path.clone())
+        };
+        let target = |path: &mut PathBuf| resolve(path, true);
+        // What is moved or removed is a link itself.
+        let itself = |path: &mut PathBuf| resolve(path, false);
+        Ok(match self {
+            Self::Read { path, .. } | Self::List { path } | Self::Exists { path } => {
+                vec![Need::Read(target(path)?)]
+            }
+            Self::Stat { path, is_link, .. } => {
+                *is_link = path.is_symlink();
+                vec![Need::Read(target(path)?)]
+            }
+            Self::Write { path, .. } => vec![Need::Write(target(path)?)],
+            Self::Copy { from, to } => vec![Need::Read(target(from)?), Need::Write(target(to)?)],
+            Self::Remove { path } => vec![Need::Write(itself(path)?)],
+            Self::Rename { from, to } => {
+                let (from, to) = (itself(from)?, itself(to)?);
+                let inside = guarded_inside(authority, &from, &to);
+                // Without `read`, a file could be moved to where its mover may read it.
+                let ends = [Need::Read(from.clone()), Need::Write(from), Need::Write(to)];
+                ends.into_iter().chain(inside.into_iter().map(Need::Write)).collect()
+            }
+        })
+    }
+
+    /// The path that an error names.
+    fn subject(&self) -> &Path {
+        match self {
+            Self::Read { path, .. }
+            | Self::List { path }
+            | Self::Exists { path }
+            | Self::Stat { path, .. }
+            | Self::Write { path, .. }
+            | Self::Remove { path }
+            | Self::Copy { from: path, .. }
+            | Self::Rename { from: path, .. } => path,
+        }
+    }
+
+    fn perform(&self, room: usize) -> io::Result<Json> {
+        let done = |()| Json::Null;
+        match self {
+            Self::Read { path, encoding, offset, length } => {
+                let bytes = read(path, offset.unwrap_or(0), length.unwrap_or(u64::MAX), room)?;
+                Ok(match encoding {
+                    Encoding::Bytes => json!({ "base64": BASE64_STANDARD.encode(bytes) }),
+                    Encoding::Text => String::from_utf8_lossy(&bytes).into(),
+                })
+            }
+            Self::List { path } => list(path),
+            Self::Exists { path } => {
+                Ok(FolderEntry::at(path).and_then(|entry| entry.metadata()).is_ok().into())
+            }
+            Self::Stat { path, resolve, is_link } => {
+                let mut described = describe(&FolderEntry::at(path)?.metadata()?, *is_link);
+                if *resolve {
+                    described["realPath"] = path.to_string_lossy().into();
+                }
+                Ok(described)
+            }
+            Self::Write { path, base64: Some(encoded), .. } => {
+                let bytes = BASE64_STANDARD.decode(encoded).map_err(io::Error::other)?;
+                FolderEntry::making_folders(path)?.replace(&*bytes).map(done)
+            }
+            Self::Write { path, text, base64: None } => {
+                FolderEntry::making_folders(path)?.replace(text.as_bytes()).map(done)
+            }
+            Self::Copy { from, to } => {
+                let file = FolderEntry::at(from)?.open_file()?;
+                FolderEntry::making_folders(to)?.replace(file).map(done)
+            }
+            Self::Rename { from, to } => {
+                FolderEntry::at(from)?.move_to(&FolderEntry::making_folders(to)?).map(done)
+            }
+            Self::Remove { path } => FolderEntry::at(path)?.remove().map(done),
+        }
+    }
+}
+
+async fn resolved(authority: &Authority, call: &Call) -> Result<(FileCall, Vec<Need>), String> {
+    let mut parsed: FileCall = call.parse()?;
+    let authority = authority.clone();
+    call.off_thread(move || parsed.resolve(&authority).map(|needs| (parsed, needs))).await
+}
+
+pub(super) async fn needs_of(authority: &Authority, call: &Call) -> Result<Vec<Need>, String> {
+    resolved(authority, call).await.map(|(_, needs)| needs)
+}
+
+async fn serve(authority: Authority, slots: Arc<Semaphore>, call: Call) -> Served {
     refuse_fields(&call.input, &["ifVersion"])?;
-    let has_two = call.input["to"].is_string();
-    let path = place(&call, if has_two { "from" } else { "path" }, &authority.workspace)?;
-    let to = if has_two { place(&call, "to", &authority.workspace)? } else { path.clone() };
-    let needs = match &*call.event {
-        "fs.write" | "fs.remove" => vec![Need::Write(path.clone())],
-        "fs.copy" => vec![Need::Read(path.clone()), Need::Write(to.clone())],
-        // Otherwise a file could be moved to where its mover may read it.
-        "fs.rename" => {
-            vec![Need::Read(path.clone()), Need::Write(path.clone()), Need::Write(to.clone())]
-        }
-        _ => vec![Need::Read(path.clone())],
+    let _slot = slots.acquire().await;
+    let (parsed, needs) = resolved(&authority, &call).await?;
+    authority.check_all(&call, &needs).await?;
+    call.shared().backlog.room().await;
+    let room = call.room();
+    let perform = move || {
+        parsed.perform(room).map_err(|error| io_message(&error, &parsed.subject().display()))
     };
-    for need in &needs {
-        authority.check(&call, need).await?;
-    }
-    off_thread(move || {
-        perform(&call, &path, &to).map_err(|error| io_message(&error, &path.display()))
-    })
-    .await
+    call.off_thread(perform).await
 }
 
 pub(super) fn install(services: &mut Services, authority: &Authority) {
-    for method in ["read", "list", "exists", "stat", "write", "copy", "rename", "remove"] {
-        let authority = authority.clone();
-        services.offer(&format!("fs.{method}"), move |call| serve(authority.clone(), call));
+    let slots = Arc::new(Semaphore::new(MOST_AT_ONCE));
+    for method in METHODS {
+        let (authority, slots) = (authority.clone(), Arc::clone(&slots));
+        let service = move |call| serve(authority.clone(), Arc::clone(&slots), call);
+        services.offer(&format!("fs.{method}"), service);
     }
 }

@@ -1,7 +1,7 @@
 //! `$.http`. Redirects are followed here, so that each hop is checked.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine as _;
@@ -10,12 +10,15 @@ use reqwest::header::{HOST, HeaderMap, LOCATION};
 use reqwest::{Client, Method, Response, StatusCode, Url};
 use serde::Deserialize;
 use serde_json::json;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::{Authority, Need, Served, refuse_fields};
 use crate::control::services::{Call, Services};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_REDIRECTS: usize = 10;
+/// Each can hold megabytes. Further requests wait.
+const MOST_AT_ONCE: usize = 64;
 
 #[derive(Debug, Deserialize)]
 #[serde(untagged)]
@@ -35,10 +38,20 @@ struct Init {
 }
 
 #[derive(Debug, Deserialize)]
-struct Fetch {
-    url: String,
-    #[serde(default)]
-    init: Init,
+#[serde(rename_all = "lowercase")]
+enum HttpCall {
+    Fetch {
+        url: String,
+        #[serde(default)]
+        init: Init,
+    },
+}
+
+struct Http {
+    authority: Authority,
+    /// Made at the first request, since it loads the system's certificates.
+    client: OnceCell<Client>,
+    slots: Semaphore,
 }
 
 fn why(error: impl std::error::Error) -> String {
@@ -54,6 +67,14 @@ fn need_of(url: &Url) -> Result<Need, String> {
         .ok_or("only http and https URLs can be fetched")?;
     let port = url.port_or_known_default().unwrap_or_default();
     Ok(Need::Net { host: host.to_owned(), port, is_usual_port: url.port().is_none() })
+}
+
+pub(super) fn need_of_call(call: &Call) -> Option<Need> {
+    need_of(&Url::parse(call.text("url")).ok()?).ok()
+}
+
+fn make_client() -> Result<Client, String> {
+    Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(why)
 }
 
 async fn answer(mut response: Response, room: usize) -> Served {
@@ -81,13 +102,11 @@ async fn answer(mut response: Response, room: usize) -> Served {
     }))
 }
 
-async fn fetch(
-    authority: Authority,
-    client: Arc<OnceLock<Result<Client, String>>>,
-    call: Call,
-) -> Served {
+async fn fetch(http: Arc<Http>, call: Call) -> Served {
+    let _slot = http.slots.acquire().await;
+    call.shared().backlog.room().await;
     refuse_fields(&call.input["init"], &["auth", "socketPath", "compress"])?;
-    let Fetch { url, init } = call.typed()?;
+    let HttpCall::Fetch { url, init } = call.parse()?;
     let mut url = Url::parse(&url).map_err(why)?;
     let mut method: Method =
         init.method.as_deref().unwrap_or("GET").to_uppercase().parse().map_err(why)?;
@@ -105,16 +124,10 @@ async fn fetch(
         .and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok())
         .unwrap_or(DEFAULT_TIMEOUT);
     for _ in 0..=MOST_REDIRECTS {
-        authority.check(&call, &need_of(&url)?).await?;
-        // Made at the first request, since it loads the system's certificates.
-        let client = client.get_or_init(|| {
-            Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(why)
-        });
-        let request = client
-            .clone()?
-            .request(method.clone(), url.clone())
-            .headers(headers.clone())
-            .timeout(limit);
+        http.authority.check(&call, &need_of(&url)?).await?;
+        let client = http.client.get_or_try_init(|| call.off_thread(make_client)).await?;
+        let request =
+            client.request(method.clone(), url.clone()).headers(headers.clone()).timeout(limit);
         let request = body.iter().fold(request, |request, body| request.body(body.clone()));
         let response = request.send().await.map_err(|error| why(error.without_url()))?;
         let location =
@@ -141,6 +154,10 @@ async fn fetch(
 }
 
 pub(super) fn install(services: &mut Services, authority: &Authority) {
-    let (authority, client) = (authority.clone(), Arc::default());
-    services.offer("http.fetch", move |call| fetch(authority.clone(), Arc::clone(&client), call));
+    let http = Arc::new(Http {
+        authority: authority.clone(),
+        client: OnceCell::new(),
+        slots: Semaphore::new(MOST_AT_ONCE),
+    });
+    services.offer("http.fetch", move |call| fetch(Arc::clone(&http), call));
 }

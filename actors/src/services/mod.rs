@@ -5,20 +5,29 @@ mod authority;
 mod children;
 mod facts;
 mod files;
+mod folder_entry;
+mod group;
 #[cfg(feature = "http")]
 mod http;
+mod judge;
+mod oversight;
 mod paths;
+mod places;
 mod process;
+mod program;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::de::value::{MapAccessDeserializer, MapDeserializer};
 use serde_json::Value as Json;
 
 pub use self::authority::{Authority, Need};
+pub use self::group::ProcessGroup;
 pub use self::paths::real_path;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
@@ -34,25 +43,41 @@ impl SessionBuilder {
     ///
     /// A service that the host sets with [`Self::serve`] stays, whichever comes first.
     pub fn standard_services(mut self, authority: &Authority) -> Self {
-        let services = self.services_mut();
-        facts::install(services, authority);
-        files::install(services, authority);
-        process::install(services, authority);
-        #[cfg(feature = "http")]
-        http::install(services, authority);
+        let authority = authority.clone();
+        self.services_mut().per_session(move |services| {
+            facts::install(services, &authority);
+            files::install(services, &authority);
+            process::install(services, &authority);
+            #[cfg(feature = "http")]
+            http::install(services, &authority);
+            services.overseer.get_or_insert_with(|| Arc::new(authority.clone()));
+        });
         self
     }
 
     /// Serves `$.store`, in which each plugin has keys of its own.
     pub fn store(mut self, store: Arc<dyn Store>) -> Self {
-        store::install(self.services_mut(), &store);
+        self.services_mut().per_session(move |services| store::install(services, &store));
         self
     }
 }
 
+/// How a Mod wants bytes given to it.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Encoding {
+    #[default]
+    Text,
+    Bytes,
+}
+
 impl Call {
-    fn typed<T: DeserializeOwned>(&self) -> Result<T, String> {
-        T::deserialize(&self.input).map_err(|error| error.to_string())
+    /// Reads the call as the variant of an enum that has its method's name.
+    fn parse<T: DeserializeOwned>(&self) -> Result<T, String> {
+        let method = self.event.split_once('.').unwrap_or_default().1;
+        let tagged = MapDeserializer::new(std::iter::once((method, &self.input)));
+        T::deserialize(MapAccessDeserializer::new(tagged))
+            .map_err(|error: serde_json::Error| error.to_string())
     }
 
     fn text(&self, key: &str) -> &str {
@@ -88,10 +113,4 @@ fn io_message(error: &std::io::Error, subject: &dyn std::fmt::Display) -> String
         _ => return format!("{subject}: {error}"),
     };
     format!("{code}: {subject}: {error}")
-}
-
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())?
 }

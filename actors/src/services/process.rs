@@ -16,9 +16,11 @@ use tokio::process::Command;
 
 use super::children::{Child, Groups, Piece, describe_exit};
 use super::paths::real_path;
-use super::{Authority, Need, Served, io_message, refuse_fields};
+use super::{Authority, Encoding, Need, Served, io_message, program, refuse_fields};
 use crate::control::services::{Call, Services};
 
+const METHODS: &str = "process.run process.spawn process.open process.send process.end \
+    process.read process.signal process.close env.get env.set";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MOST_SET_VARIABLES: usize = 256;
 const LONGEST_VARIABLE: usize = 128 << 10;
@@ -26,11 +28,73 @@ const LONGEST_VARIABLE: usize = 128 << 10;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Launch {
+    argv: Vec<String>,
     cwd: Option<PathBuf>,
     env: BTreeMap<String, String>,
     #[serde(alias = "input")]
     stdin: String,
     timeout_ms: Option<f64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum ProcessCall {
+    Run {
+        argv: Vec<String>,
+        init: Option<Launch>,
+    },
+    Spawn(Launch),
+    Open(Launch),
+    Send {
+        token: String,
+        #[serde(default)]
+        text: String,
+        base64: Option<String>,
+    },
+    End {
+        token: String,
+    },
+    Read {
+        token: String,
+        #[serde(rename = "as", default)]
+        encoding: Encoding,
+    },
+    Signal {
+        token: String,
+        signal: String,
+        to: Option<String>,
+    },
+    Close {
+        token: String,
+    },
+    Get {
+        name: String,
+    },
+    Set {
+        name: String,
+        value: Option<String>,
+    },
+}
+
+impl Launch {
+    fn of_run(argv: Vec<String>, init: Option<Self>) -> Self {
+        Self { argv, ..init.unwrap_or_default() }
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        let variables = self.env.keys().cloned().map(Need::Env);
+        variables.chain(self.argv.first().cloned().map(Need::Run)).collect()
+    }
+}
+
+pub(super) fn needs_to_see(call: &Call) -> Option<Vec<Need>> {
+    match call.parse().ok()? {
+        ProcessCall::Run { argv, init } => Some(Launch::of_run(argv, init).needs()),
+        ProcessCall::Spawn(launch) | ProcessCall::Open(launch) => Some(launch.needs()),
+        ProcessCall::Get { name } | ProcessCall::Set { name, .. } => Some(vec![Need::Env(name)]),
+        _ => None,
+    }
+    .filter(|needs| !needs.is_empty())
 }
 
 /// What one plugin has. No other sees it, and neither does the host's own environment.
@@ -51,64 +115,72 @@ impl Processes {
         with(self.plugins.lock().entry(call.caller().to_owned()).or_default())
     }
 
-    /// `PATH` without its relative folders, and the variables that the caller has been granted.
-    fn environment(&self, call: &Call) -> BTreeMap<OsString, OsString> {
-        let granted = self.authority.grants_of(call, call.caller()).env;
-        let is_granted = |name: &OsString| {
-            self.authority.allows_all || granted.iter().any(|known| **known == *name)
-        };
+    /// `PATH`, the variables that the caller has been granted, and what it has set.
+    fn environment(
+        &self,
+        call: &Call,
+        launch: &Launch,
+    ) -> Result<BTreeMap<OsString, OsString>, String> {
+        let allows_all = self.authority.allows_all;
+        let granted = self.authority.grants_of(call.shared(), call.caller()).env;
+        let is_granted =
+            |name: &OsString| allows_all || granted.iter().any(|known| **known == *name);
         let mut variables: BTreeMap<_, _> =
             std::env::vars_os().filter(|(name, _)| is_granted(name)).collect();
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let absolute = std::env::join_paths(
-            std::env::split_paths(&path).filter(|folder| folder.is_absolute()),
-        );
-        variables.extend(absolute.ok().map(|path| ("PATH".into(), path)));
-        for (name, value) in self.of(call, |own| own.variables.clone()) {
+        variables.insert("PATH".into(), program::path_for_child());
+        let given = launch.env.iter().map(|(name, value)| (name.clone(), Some(value.clone())));
+        for (name, value) in self.of(call, |own| own.variables.clone()).into_iter().chain(given) {
+            let is_hosts_value = std::env::var(&name).ok() == value;
             match value {
+                _ if name == "PATH" && is_hosts_value => None,
+                _ if program::loads_code(&name) && !is_hosts_value && !allows_all => {
+                    return Err(format!(
+                        "a Mod cannot change {name} for a child, since that could make it run other code than the granted program; pass an argument instead"
+                    ));
+                }
                 Some(value) => variables.insert(name.into(), value.into()),
                 None => variables.remove(&OsString::from(name)),
             };
         }
-        variables
+        Ok(variables)
     }
 
-    async fn start(&self, call: &Call, options: &Json) -> Result<(Child, Launch), String> {
-        refuse_fields(options, &["sandbox", "terminal"])?;
-        let launch = Option::<Launch>::deserialize(options)
-            .map_err(|why| why.to_string())?
-            .unwrap_or_default();
-        let argv = Vec::<String>::deserialize(&call.input["argv"])
-            .map_err(|why| format!("argv: {why}"))?;
-        let (program, arguments) = argv.split_first().ok_or("argv is empty")?;
-        let (authority, workspace) = (&self.authority, &self.authority.workspace);
-        let cwd = real_path(workspace, launch.cwd.as_deref().unwrap_or(workspace))
-            .map_err(|why| io_message(&why, &"cwd"))?;
-        // A variable such as LD_PRELOAD would make any program do anything.
-        let variables = launch.env.keys().cloned().map(Need::Env);
-        let elsewhere = (!cwd.starts_with(workspace)).then(|| Need::Read(cwd.clone()));
-        for need in variables.chain(elsewhere).chain([Need::Run(program.clone())]) {
-            authority.check(call, &need).await?;
+    async fn start(&self, call: &Call, launch: &Launch) -> Result<Child, String> {
+        for options in [&call.input, &call.input["init"]] {
+            refuse_fields(options, &["sandbox", "terminal"])?;
         }
-        // A grant's relative path starts at the workspace, wherever the child is to run.
-        let mut command = Command::new(if program.contains('/') {
-            workspace.join(program)
-        } else {
-            program.into()
-        });
-        command
-            .args(arguments)
-            .current_dir(cwd)
-            .env_clear()
-            .envs(self.environment(call))
-            .envs(&launch.env);
-        let child = Child::start(command, &self.groups).map_err(|why| io_message(&why, program))?;
-        Ok((child, launch))
+        let name = launch.argv.first().ok_or("argv is empty")?.clone();
+        let workspace = Arc::clone(&self.authority.workspace);
+        let mut needs = launch.needs();
+        let mut cwd = workspace.to_path_buf();
+        if let Some(given) = launch.cwd.clone() {
+            let resolve = move || real_path(&cwd, &given).map_err(|why| io_message(&why, &"cwd"));
+            cwd = call.off_thread(resolve).await?;
+        }
+        if !cwd.starts_with(&workspace) {
+            needs.insert(0, Need::Read(cwd.clone()));
+        }
+        self.authority.check_all(call, &needs).await?;
+        let environment = self.environment(call, launch)?;
+        let (arguments, groups) = (launch.argv[1..].to_vec(), self.groups.clone());
+        call.off_thread(move || {
+            let started = program::find(&name, &workspace).and_then(|file| {
+                let mut command = Command::new(file);
+                if !name.contains('/') {
+                    command.arg0(&name);
+                }
+                command.args(arguments).current_dir(cwd).env_clear().envs(environment);
+                Child::start(command, &groups)
+            });
+            started.map_err(|why| io_message(&why, &name))
+        })
+        .await
     }
 
-    async fn run(&self, call: &Call) -> Served {
-        let (child, launch) = self.start(call, &call.input["init"]).await?;
-        let (mut outputs, room) = ([Vec::new(), Vec::new()], call.room() / 2);
+    async fn run(&self, call: &Call, launch: Launch) -> Served {
+        let child = self.start(call, &launch).await?;
+        let mut outputs = [Vec::new(), Vec::new()];
+        let room = call.room() / 2;
         let gather = feeding(&child, &launch.stdin, async |stream, bytes: Vec<u8>| {
             let output = &mut outputs[usize::from(stream == "stderr")];
             output.extend(bytes.iter().take((room + 1).saturating_sub(output.len())));
@@ -124,13 +196,15 @@ impl Processes {
         let [stdout, stderr] = outputs.each_ref().map(|bytes| String::from_utf8_lossy(bytes));
         Ok(json!({
             "exitCode": status.code().or(status.signal().map(|signal| 128 + signal)),
-            "stdout": stdout[..stdout.floor_char_boundary(room)], "stderr": stderr[..stderr.floor_char_boundary(room)],
-            "isStdoutTruncated": stdout.len() > room, "isStderrTruncated": stderr.len() > room,
+            "stdout": stdout[..stdout.floor_char_boundary(room)],
+            "stderr": stderr[..stderr.floor_char_boundary(room)],
+            "isStdoutTruncated": stdout.len() > room,
+            "isStderrTruncated": stderr.len() > room,
         }))
     }
 
-    async fn spawn(&self, call: &Call) -> Served {
-        let (child, launch) = self.start(call, &call.input).await?;
+    async fn spawn(&self, call: &Call, launch: Launch) -> Served {
+        let child = self.start(call, &launch).await?;
         let pass_on = async |stream, bytes: Vec<u8>| {
             call.chunks
                 .send(&json!({ "stream": stream, "text": String::from_utf8_lossy(&bytes) }))
@@ -139,83 +213,92 @@ impl Processes {
         feeding(&child, &launch.stdin, pass_on).await.map(describe_exit)
     }
 
-    async fn open(&self, call: &Call) -> Served {
-        let ((child, _), token) =
-            (self.start(call, &call.input).await?, uuid::Uuid::new_v4().to_string());
+    async fn open(&self, call: &Call, launch: Launch) -> Served {
+        let child = self.start(call, &launch).await?;
+        let token = uuid::Uuid::new_v4().to_string();
         let opened = json!({ "token": token, "pid": child.id.as_raw() });
         self.of(call, |own| own.children.insert(token, Arc::new(child)));
         Ok(opened)
     }
 
-    async fn use_child(&self, call: &Call) -> Served {
-        let (token, failed) = (call.text("token"), |why| io_message(&why, &"the child"));
-        let child = self
-            .of(call, |own| own.children.get(token).cloned())
-            .ok_or("that is no open child of this plugin")?;
+    fn open_child(&self, call: &Call, token: &str) -> Result<Arc<Child>, String> {
         if !call.rewritten_by.is_empty() {
             return Err("no Mod may rewrite a call to another's open child".to_owned());
         }
-        match (&*call.event, call.input["base64"].as_str()) {
-            ("process.send", Some(encoded)) => child
-                .send(&BASE64_STANDARD.decode(encoded).map_err(|why| why.to_string())?)
-                .await
-                .map_err(failed)?,
-            ("process.send", None) => {
-                child.send(call.text("text").as_bytes()).await.map_err(failed)?
-            }
-            ("process.end", _) => child.end_input().await,
-            ("process.signal", _) => {
-                child.signal(call.text("signal"), call.text("to") == "group")?
-            }
-            ("process.read", _) => {
-                return Ok(match child.next_piece().await.map_err(failed)? {
-                    Piece::Exit(status) => json!({ "exit": describe_exit(status) }),
-                    Piece::Output(stream, bytes) if call.text("as") == "bytes" => {
-                        json!({ "stream": stream, "base64": BASE64_STANDARD.encode(bytes) })
-                    }
-                    Piece::Output(stream, bytes) => {
-                        json!({ "stream": stream, "text": String::from_utf8_lossy(&bytes) })
-                    }
-                });
-            }
-            _ => {
-                child.close();
-                self.of(call, |own| own.children.remove(token));
-            }
-        }
-        Ok(Json::Null)
+        let child = self.of(call, |own| own.children.get(token).cloned());
+        child.ok_or_else(|| "that is no open child of this plugin".to_owned())
     }
 
-    async fn variable(&self, call: &Call) -> Served {
-        let name = call.text("name");
-        let checked = self.authority.check(call, &Need::Env(name.to_owned())).await;
-        if call.event == "env.get" {
-            let value = || {
-                self.of(call, |own| own.variables.get(name).cloned())
-                    .unwrap_or_else(|| std::env::var(name).ok())
-            };
-            return Ok(checked.ok().and_then(|()| value()).into());
+    /// A variable that has not been granted reads as unset. The refusal gives a notice.
+    async fn get_variable(&self, call: &Call, name: String) -> Served {
+        if self.authority.check(call, &Need::Env(name.clone())).await.is_err() {
+            return Ok(Json::Null);
         }
-        checked?;
-        let value = call.input["value"].as_str().map(str::to_owned);
-        if name.len() + call.text("value").len() > LONGEST_VARIABLE
+        let own = self.of(call, |own| own.variables.get(&name).cloned());
+        Ok(own.unwrap_or_else(|| std::env::var(name).ok()).into())
+    }
+
+    async fn set_variable(&self, call: &Call, name: String, value: Option<String>) -> Served {
+        self.authority.check(call, &Need::Env(name.clone())).await?;
+        if name.len() + value.as_ref().map_or(0, String::len) > LONGEST_VARIABLE
             || self.of(call, |own| own.variables.len()) >= MOST_SET_VARIABLES
         {
             return Err(format!(
                 "a plugin can set {MOST_SET_VARIABLES} variables of {LONGEST_VARIABLE} bytes"
             ));
         }
-        self.of(call, |own| own.variables.insert(name.to_owned(), value));
+        self.of(call, |own| own.variables.insert(name, value));
         Ok(json!({}))
     }
 
     async fn serve(self: Arc<Self>, call: Call) -> Served {
-        match &*call.event {
-            "process.run" => self.run(&call).await,
-            "process.spawn" => self.spawn(&call).await,
-            "process.open" => self.open(&call).await,
-            "env.get" | "env.set" => self.variable(&call).await,
-            _ => self.use_child(&call).await,
+        let call = &call;
+        let failed = |why| io_message(&why, &"the child");
+        match call.parse()? {
+            ProcessCall::Run { argv, init } => self.run(call, Launch::of_run(argv, init)).await,
+            ProcessCall::Spawn(launch) => self.spawn(call, launch).await,
+            ProcessCall::Open(launch) => self.open(call, launch).await,
+            ProcessCall::Get { name } => self.get_variable(call, name).await,
+            ProcessCall::Set { name, value } => self.set_variable(call, name, value).await,
+            ProcessCall::Send { token, text, base64 } => {
+                let bytes = match base64 {
+                    Some(encoded) => {
+                        BASE64_STANDARD.decode(encoded).map_err(|why| why.to_string())?
+                    }
+                    None => text.into_bytes(),
+                };
+                self.open_child(call, &token)?.send(&bytes).await.map_err(failed)?;
+                Ok(Json::Null)
+            }
+            ProcessCall::End { token } => {
+                self.open_child(call, &token)?.end_input().await;
+                Ok(Json::Null)
+            }
+            ProcessCall::Read { token, encoding } => {
+                let piece = self.open_child(call, &token)?.next_piece().await.map_err(failed)?;
+                Ok(describe_piece(piece, encoding))
+            }
+            ProcessCall::Signal { token, signal, to } => {
+                self.open_child(call, &token)?.signal(&signal, to.as_deref() == Some("group"))?;
+                Ok(Json::Null)
+            }
+            ProcessCall::Close { token } => {
+                self.open_child(call, &token)?.close();
+                self.of(call, |own| own.children.remove(&token));
+                Ok(Json::Null)
+            }
+        }
+    }
+}
+
+fn describe_piece(piece: Piece, encoding: Encoding) -> Json {
+    match (piece, encoding) {
+        (Piece::Exit(status), _) => json!({ "exit": describe_exit(status) }),
+        (Piece::Output(stream, bytes), Encoding::Bytes) => {
+            json!({ "stream": stream, "base64": BASE64_STANDARD.encode(bytes) })
+        }
+        (Piece::Output(stream, bytes), Encoding::Text) => {
+            json!({ "stream": stream, "text": String::from_utf8_lossy(&bytes) })
         }
     }
 }
@@ -254,9 +337,7 @@ pub(super) fn install(services: &mut Services, authority: &Authority) {
         plugins: Mutex::default(),
     });
     services.at_end(move || groups.kill_all());
-    let methods = ["run", "spawn", "open", "send", "end", "read", "signal", "close"]
-        .map(|method| format!("process.{method}"));
-    for event in methods.iter().map(String::as_str).chain(["env.get", "env.set"]) {
+    for event in METHODS.split_whitespace() {
         let processes = Arc::clone(&processes);
         services.offer(event, move |call| Arc::clone(&processes).serve(call));
     }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{Served, off_thread};
+use super::Served;
 use crate::control::services::{Call, Services};
 
 /// A value, and the version that wrote it.
@@ -44,28 +45,39 @@ pub trait Store: Send + Sync + 'static {
     fn keys(&self, plugin: &str) -> Result<Vec<String>, String>;
 }
 
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase", rename_all_fields = "camelCase")]
+enum StoreCall {
+    Get { key: String },
+    Set { key: String, value: Json, if_version: Option<Json> },
+    Delete { key: String, if_version: Option<Json> },
+    Keys {},
+}
+
 /// Gives the whole answer, since a stored `null` is not `undefined`.
 fn answer(store: &dyn Store, call: &Call) -> Served {
-    let (plugin, key) = (call.caller(), call.text("key"));
+    let plugin = call.caller();
     if let Some(other) = call.rewritten_by.iter().find(|other| *other != plugin) {
         return Err(format!(
             "{other} has rewritten this call, and may not use the store of {plugin}"
         ));
     }
-    let condition = call.input.get("ifVersion").map(|version| version.as_u64().unwrap_or(u64::MAX));
-    let write = |flag: &str, value| {
-        let Written { is_applied, version } = store.write(plugin, key, value, condition)?;
+    let write = |flag: &str, key: &str, value: Option<Json>, if_version: Option<Json>| {
+        // A number that is no version is one that no key has.
+        let condition = if_version.map(|version| version.as_u64().unwrap_or(u64::MAX));
+        let Written { is_applied, version } =
+            store.write(plugin, key, value.as_ref(), condition)?;
         Ok(condition
             .map_or(json!({}), |_| json!({ "value": { flag: is_applied, "version": version } })))
     };
-    match &*call.event {
-        "store.get" => Ok(store.get(plugin, key)?.map_or(
+    match call.parse()? {
+        StoreCall::Get { key } => Ok(store.get(plugin, &key)?.map_or(
             json!({ "version": 0 }),
             |Stored { value, version }| json!({ "value": value, "version": version }),
         )),
-        "store.set" => write("isSet", Some(&call.input["value"])),
-        "store.delete" => write("isDeleted", None),
-        _ => Ok(json!({ "value": store.keys(plugin)? })),
+        StoreCall::Set { key, value, if_version } => write("isSet", &key, Some(value), if_version),
+        StoreCall::Delete { key, if_version } => write("isDeleted", &key, None, if_version),
+        StoreCall::Keys {} => Ok(json!({ "value": store.keys(plugin)? })),
     }
 }
 
@@ -78,7 +90,10 @@ pub(super) fn install(services: &mut Services, store: &Arc<dyn Store>) {
             let (store, turn) = (Arc::clone(&store), Arc::clone(&turn));
             async move {
                 let turn = turn.lock_owned().await;
-                off_thread(move || (answer(&*store, &call), turn).0).await
+                call.shared().backlog.room().await;
+                let call = Arc::new(call);
+                let served = Arc::clone(&call);
+                call.off_thread(move || (answer(&*store, &served), turn).0).await
             }
         });
     }

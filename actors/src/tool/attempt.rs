@@ -11,6 +11,7 @@ use tracing::Instrument;
 use super::call::unless_cancelled;
 use super::{AttemptRecord, ToolCall, ToolOutput, ToolRequest};
 use crate::control::Limit;
+use crate::control::services::InputChange;
 use crate::error::Error;
 use crate::session::Session;
 
@@ -42,7 +43,7 @@ impl Session {
             && self.shared().can_hear_tool(self.shared().events.tool_check, &request.tool)
     }
 
-    /// The merged verdict, and the Mod that made it stricter.
+    /// The merged verdict, and the Mod that made it stricter or added a question of its own.
     async fn check(
         &self,
         request: &ToolRequest,
@@ -83,9 +84,22 @@ impl Session {
             Err(Error::RequiredModFailed { plugin, message }) => {
                 (Verdict::Deny(message), Some(plugin))
             }
+            Err(ref error @ Error::GateClosed { ref plugin, .. }) => {
+                (Verdict::Deny(error.to_string()), Some(plugin.clone()))
+            }
             Err(error) => (Verdict::Deny(format!("the call could not be checked: {error}")), None),
         };
-        if native.is_looser_than(&verdict) { (verdict, by) } else { (native, None) }
+        match (&native, &verdict, &by) {
+            _ if native.is_looser_than(&verdict) => (verdict, by),
+            (Verdict::Ask(own), Verdict::Ask(added), Some(_))
+                if own != added && self.shared().profile.rules.ask_needs_person =>
+            {
+                let both =
+                    if added.contains(own) { added.clone() } else { format!("{added}; {own}") };
+                (Verdict::Ask(both), by)
+            }
+            _ => (native, None),
+        }
     }
 }
 
@@ -133,6 +147,13 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
             .unwrap_or_else(|| (Verdict::Deny("the attempt was cancelled".to_owned()), None));
         (self.verdict, self.record.tightened_by) = (Some(verdict.clone()), by);
         verdict
+    }
+
+    /// Whether the `Ask` of the last [`Self::check`] is a Mod's, which no approval mode may answer.
+    pub fn needs_person(&self) -> bool {
+        matches!(self.verdict, Some(Verdict::Ask(_)))
+            && self.record.tightened_by.is_some()
+            && self.call.session.shared().profile.rules.ask_needs_person
     }
 
     /// The Mod that made the last [`Self::check`] stricter than the host's verdict, if one did.
@@ -209,13 +230,31 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
         };
         self.record.fate = match verdict {
             _ if self.is_cancelled() => return false,
-            Verdict::Allow => Fate::Cancelled { had_started: true },
+            Verdict::Allow => match self.check_changed_input() {
+                Ok(()) => Fate::Cancelled { had_started: true },
+                Err(why) => Fate::Refused(format!("A hook changed this call, but {why}.")),
+            },
             Verdict::Ask(why) => {
                 Fate::Refused(format!("It needs approval, which was not given: {why}"))
             }
             Verdict::Deny(why) => Fate::Refused(why),
         };
         self.record.fate.has_run()
+    }
+
+    fn check_changed_input(&self) -> Result<(), String> {
+        let (shared, request) = (self.call.session.shared(), &self.call.request);
+        let is_changed = !Arc::ptr_eq(&request.input, &self.record.input);
+        let Some(overseer) = shared.services.overseer.as_ref().filter(|_| is_changed) else {
+            return Ok(());
+        };
+        let change = InputChange {
+            tool: &request.tool,
+            requested: &request.input,
+            changed: &self.record.input,
+            is_from_mod: request.is_from_mod,
+        };
+        overseer.check_changed_input(shared, &change)
     }
 
     fn finish(&mut self, output: Option<T>) {

@@ -10,10 +10,13 @@ use serde_json::Value as Json;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, AttemptRecord, ModTool, ToolOutcome, ToolOutput, ToolRequest, ToolResult};
+use super::{
+    Attempt, AttemptRecord, ModTool, Replacement, ToolOutcome, ToolOutput, ToolRequest, ToolResult,
+};
 use crate::control::Answer;
 use crate::control::scheduler::{Abort, Begin, Direction, Finished};
 use crate::error::Error;
+use crate::notice::Notice;
 use crate::session::Session;
 
 enum Phase {
@@ -84,6 +87,16 @@ impl Session {
         self.shared().tools.read().clone()
     }
 
+    /// Whether a Mod has registered a tool of this name.
+    pub fn has_tool(&self, name: &str) -> bool {
+        self.shared().tools.read().iter().any(|tool| tool.name == name)
+    }
+
+    /// Whether a hook on `tool.call` may hear a call of this tool.
+    pub fn hears_tool(&self, name: &str) -> bool {
+        self.shared().can_hear_tool(self.shared().events.tool_call, name)
+    }
+
     /// How many tool calls count against [the limit](crate::SessionBuilder::max_tool_calls) so far.
     pub fn tool_calls(&self) -> u64 {
         self.shared().tool_calls()
@@ -95,7 +108,7 @@ impl Session {
     }
 }
 
-pub(super) async fn unless_cancelled<F: Future>(
+pub(crate) async fn unless_cancelled<F: Future>(
     cancel: Option<&CancellationToken>,
     work: F,
 ) -> Option<F::Output> {
@@ -130,9 +143,18 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                 Some(Some(Direction::Done(result))) => self.phase = Phase::Done(result),
                 Some(Some(Direction::Attempt { arguments, rewritten_by, cancelled })) => {
                     let is_withdrawn = cancelled.is_cancelled() || *is_aborted;
-                    let input =
-                        arguments.map(|arguments| Arc::new(self.request.rewritten(&arguments)));
-                    let input = input.unwrap_or_else(|| Arc::clone(&self.request.input));
+                    let requested = Arc::clone(&self.request.input);
+                    let input = match arguments.map(|arguments| self.request.rewritten(&arguments))
+                    {
+                        None => requested,
+                        Some(Ok(rewritten)) => Arc::new(rewritten),
+                        Some(Err(why)) => {
+                            let attempt =
+                                Attempt::new(self, requested, rewritten_by, Some(cancelled));
+                            attempt.refuse(format!("The call was not made, since {why}."));
+                            continue;
+                        }
+                    };
                     if !is_withdrawn {
                         tracing::debug!(parent: &self.span, conversation = id.0, "attempt");
                         return Some(Attempt::new(self, input, rewritten_by, Some(cancelled)));
@@ -163,7 +185,7 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
             takes_turns = match shared.profile.rules.tool_lane {
                 ToolLane::AllCalls => hooked.contains(&true),
                 ToolLane::HeardCalls => event.is_some() || named(shared.events.tool_check),
-                ToolLane::Overlap => false,
+                ToolLane::Hooks | ToolLane::Overlap => false,
             };
         }
         // A Mod's call may come from a hook on a call that holds the lane.
@@ -183,6 +205,8 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         shared.count_tool_call()?;
         let Some(event) = event else { return Ok(Phase::Unheard) };
         shared.check_input(shared.events.tool_call, &event)?;
+        let room = unless_cancelled(request.cancel.as_ref(), shared.backlog.room());
+        room.await.ok_or(Error::Cancelled)?;
         let (id, (sender, directions)) = (shared.new_conversation(), mpsc::unbounded_channel());
         self.session.control().scheduler.do_send(Begin {
             id,
@@ -220,10 +244,15 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         if at == 0 { self.outputs.0 = output } else { self.outputs.1.push(output) }
     }
 
+    fn take_output(&mut self, at: usize) -> Option<T> {
+        match at.checked_sub(1) {
+            None => self.outputs.0.take(),
+            Some(later) => self.outputs.1.get_mut(later)?.take(),
+        }
+    }
+
     fn result_of(&mut self, at: usize) -> ToolResult<T> {
-        let output =
-            at.checked_sub(1).map_or(Some(&mut self.outputs.0), |at| self.outputs.1.get_mut(at));
-        match (output.and_then(Option::take), self.attempts.get(at).map(|attempt| &attempt.fate)) {
+        match (self.take_output(at), self.attempts.get(at).map(|attempt| &attempt.fate)) {
             (Some(output), _) => ToolResult::Native(output),
             (None, Some(Fate::Refused(reason))) => ToolResult::Refused(reason.clone()),
             (None, _) => ToolResult::Failed(Error::Cancelled),
@@ -252,20 +281,33 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
             .flat_map(|(_, answer)| answer)
             .flat_map(|answer| answer.value.get("context").items());
         let context = added.filter_map(Value::as_str).map(str::to_owned).collect();
-        let result =
-            match ended.map(|(choice, answer)| (choice, answer.and_then(|answer| answer.by))) {
-                Err(error) => ToolResult::Failed(error),
-                Ok((Choice::Denied(reason), by)) => ToolResult::Denied { reason, by },
-                Ok((Choice::Supplied { record, is_error }, by)) => ToolResult::Supplied {
-                    output: text(&record, "output"),
-                    error: text(&record, "error"),
-                    is_error,
-                    by,
-                },
-                Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => self.result_of(at),
-            };
+        let mut replacement = None;
+        let result = match ended
+            .map(|(choice, answer)| (choice, answer.and_then(|answer| answer.by)))
+        {
+            Err(error) => ToolResult::Failed(error),
+            Ok((Choice::Denied(reason), by)) => ToolResult::Denied { reason, by },
+            Ok((Choice::Withheld(notice), _)) => {
+                let withheld = Notice::ResultWithheld(self.request.tool.clone());
+                self.session.shared().notices.push(withheld);
+                ToolResult::Supplied { output: None, error: Some(notice), is_error: true, by: None }
+            }
+            Ok((Choice::Supplied { replaces, whole, record, is_error }, by)) => {
+                let original = replaces.and_then(|at| self.take_output(at));
+                replacement = original.map(|original| Replacement { original, record: whole });
+                let (output, error) = (text(&record, "output"), text(&record, "error"));
+                ToolResult::Supplied { output, error, is_error, by }
+            }
+            Ok((Choice::Native(at) | Choice::Unsuccessful(at), _)) => self.result_of(at),
+        };
         let attempts = std::mem::take(&mut self.attempts);
-        ToolOutcome { requested: Arc::clone(&self.request.input), attempts, result, context }
+        ToolOutcome {
+            requested: Arc::clone(&self.request.input),
+            attempts,
+            result,
+            context,
+            replacement,
+        }
     }
 }
 

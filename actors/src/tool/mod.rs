@@ -3,14 +3,16 @@
 mod attempt;
 mod call;
 mod lanes;
+mod names;
 mod outcome;
 mod output;
 mod request;
 
 pub use self::attempt::Attempt;
 pub use self::call::ToolCall;
+pub(crate) use self::call::unless_cancelled;
 pub(crate) use self::lanes::Lanes;
-pub use self::outcome::{AttemptRecord, ToolOutcome, ToolResult};
+pub use self::outcome::{AttemptRecord, Replacement, ToolOutcome, ToolResult};
 pub use self::output::ToolOutput;
 pub use self::request::ToolRequest;
 

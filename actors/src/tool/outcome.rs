@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use modrail_bus::Value;
 use modrail_bus::tool::Fate;
+use modrail_bus::value::InexactInteger;
 use serde_json::Value as Json;
 
 use super::ToolOutput;
@@ -51,6 +53,22 @@ pub enum ToolResult<T> {
     Failed(Error),
 }
 
+/// What a [`ToolResult::Supplied`] was made of, for a host whose results are more than text.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Replacement<T> {
+    /// The host's own output that the Mod has replaced.
+    pub original: T,
+    pub(super) record: Value,
+}
+
+impl<T: ToolOutput> Replacement<T> {
+    /// The Mod's `result`, whole. Its large integers have the digits that they had in the original.
+    pub fn record(&self) -> Result<Json, InexactInteger> {
+        self.record.to_json_like(&self.original.record())
+    }
+}
+
 /// The end of a tool call.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -63,6 +81,8 @@ pub struct ToolOutcome<T> {
     pub result: ToolResult<T>,
     /// What the Mods want the model to read after it. Only the `full` profile has this.
     pub context: Vec<String>,
+    /// If a Mod has replaced the output of an attempt: both of them.
+    pub replacement: Option<Replacement<T>>,
 }
 
 impl<T: ToolOutput> ToolOutcome<T> {
@@ -102,6 +122,9 @@ impl<T: ToolOutput> ToolOutcome<T> {
                 format!("Denied by {plugin}: {reason}")
             }
             ToolResult::Denied { reason, by: None } | ToolResult::Refused(reason) => reason.clone(),
+            ToolResult::Failed(
+                error @ (Error::GateClosed { .. } | Error::RequiredModFailed { .. }),
+            ) if self.has_run() => error.withheld_result(),
             ToolResult::Failed(error) => format!("The call failed: {error}"),
         };
         if self.has_run() {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use modrail_bus::tool::{HOST_FIELDS, Verdict};
-use modrail_bus::value::TooDeep;
+use modrail_bus::value::{InexactInteger, TooDeep};
 use modrail_bus::{Value, record};
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
@@ -48,13 +48,15 @@ impl ToolRequest {
     /// hooks already, so only its check is still to come.
     pub fn of_mod(event: &Json) -> Self {
         let text = |key| event[key].as_str().unwrap_or_default();
-        let fields = event
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| !HOST_FIELDS.contains(&key.as_str()));
-        let input: Json = fields.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let input = Self::arguments_in(event);
         Self { is_from_mod: true, ..Self::new(text("tool_use_id"), text("tool"), input) }
+    }
+
+    /// The arguments that are the flat fields of a `tool.call` event.
+    pub(crate) fn arguments_in(event: &Json) -> Json {
+        let fields = event.as_object().into_iter().flatten();
+        let arguments = fields.filter(|(key, _)| !HOST_FIELDS.contains(&key.as_str()));
+        arguments.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
     /// The call's id.
@@ -115,7 +117,7 @@ impl ToolRequest {
     }
 
     /// The input for what hooks have made of the arguments.
-    pub(super) fn rewritten(&self, arguments: &Value) -> Json {
+    pub(super) fn rewritten(&self, arguments: &Value) -> Result<Json, InexactInteger> {
         if self.input.is_object() { arguments } else { arguments.get("input") }
             .to_json_like(&self.input)
     }

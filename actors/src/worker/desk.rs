@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix::{Addr, Handler, Message};
 use modrail_bus::chain::{Act, ConversationId, Delivery, Outcome};
@@ -10,7 +11,7 @@ use modrail_bus::{ModIndex, Time};
 use rustc_hash::FxHashMap;
 
 use super::conversation::{Acts, Conversation};
-use super::mod_actor::{Deliver, Mod};
+use super::mod_actor::{Deliver, MatchTools, Mod};
 use super::realm::Realm;
 use super::world::World;
 use crate::link::FromWorker;
@@ -57,6 +58,14 @@ impl Desk {
             self.aborts
                 .update(|count| count + usize::from(matches!(delivery, Delivery::Abort { .. })));
             address.do_send(Deliver(delivery));
+        }
+    }
+
+    pub fn match_tools(&self, hooks: &[(ModIndex, usize)], names: Arc<[String]>) {
+        for (plugin, hook) in hooks {
+            if let Some(address) = self.mods.borrow().get(plugin) {
+                address.do_send(MatchTools(*hook, Arc::clone(&names)));
+            }
         }
     }
 

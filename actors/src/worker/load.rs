@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use modrail_bus::chain::{ConversationId, Root};
-use modrail_bus::hooks::{Member, Tier};
+use modrail_bus::hooks::{Hook, Member, Tier};
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value, record};
 use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program, Sources, compile_all};
@@ -32,13 +32,20 @@ fn texts<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> Value {
     Value::list(texts.into_iter().map(|text| text.as_ref().into()))
 }
 
-fn aliases_of(program: &Program, profile: &Profile) -> Vec<String> {
-    let names = &program.uses.names;
-    let used = profile
-        .tool_aliases
-        .iter()
-        .filter(|alias| names.contains(&alias.name) && !names.contains(&alias.native));
-    used.map(|alias| alias.name.clone()).collect()
+/// A hook that seems to compare `e.tool` with the host's names, where it would get Claude Code's.
+fn ambiguous_hook<'a>(
+    hooks: &'a [Hook],
+    planned: &PlannedMod,
+    program: &Program,
+    profile: &Profile,
+) -> Option<&'a Hook> {
+    let is_unclear = planned.tool_names.is_none()
+        && !profile.tool_aliases.is_empty()
+        && program.uses.names_host_tool
+        && !program.uses.names_claude_tool;
+    let hears_every_tool =
+        |hook: &&Hook| hook.tool_matcher().is_none() && hook.hears_tools(&profile.catalogue);
+    hooks.iter().filter(|_| is_unclear).find(hears_every_tool)
 }
 
 impl Worker<'_> {
@@ -117,10 +124,8 @@ impl Worker<'_> {
                     reads_trace: programs[at]
                         .as_ref()
                         .is_ok_and(|program| program.uses.reads_trace),
-                    aliases: programs[at]
-                        .iter()
-                        .flat_map(|program| aliases_of(program, &self.world.profile))
-                        .collect(),
+                    is_optional: planned.is_optional,
+                    tool_names: planned.tool_names.unwrap_or_default(),
                     hooks: Vec::new(),
                 };
             }
@@ -177,6 +182,13 @@ impl Worker<'_> {
             Ok(realm) => Rc::new(realm),
             Err(error) => return Ok(Err(error)),
         };
+        if let Some(hook) = ambiguous_hook(&realm.hooks(), planned, program, &self.world.profile) {
+            let name = planned.name();
+            let why = format!(
+                r#"it is not clear by which names this hook knows tools; set pluginConfigs.{name}.toolNames to "host" for names such as run_shell_command, or to "claude" for names such as Bash"#
+            );
+            return Ok(Err(LoadError::new(name, LoadStage::Register, why).at(hook.place.clone())));
+        }
         let uses = &program.uses;
         let candidate = || {
             record! {

@@ -128,6 +128,7 @@ impl Worker<'_> {
             };
             let Some(message) = self.port.receive(patience)? else { continue };
             self.received += 1;
+            self.world.pulse.note_progress();
             if let Some(since) = idle_since {
                 self.long_waits =
                     if since.elapsed() < LINGER { 0 } else { self.long_waits.saturating_add(1) };
@@ -146,6 +147,10 @@ impl Worker<'_> {
                 ToWorker::Trace(is_traced) => self.desk.is_traced.set(is_traced),
                 ToWorker::Cancel(id) => self.desk.tell(id, Cancel),
                 ToWorker::Probe => self.probes += 1,
+                ToWorker::Mark(bytes) => self.world.send(FromWorker::Marked(bytes)),
+                ToWorker::MatchTools { hooks, names } => {
+                    self.desk.match_tools(&hooks, names.into())
+                }
             }
         }
     }

@@ -1,16 +1,21 @@
 //! The actor of one Mod. It owns a realm, and knows nothing of the other Mods.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix::{Actor, Context, Handler};
 use modrail_bus::chain::Delivery;
 
 use super::desk::Desk;
 use super::realm::Realm;
+use crate::link::FromWorker;
 
 pub struct Deliver(pub Delivery);
 
-messages!(Deliver);
+/// Asks for a report if this hook's matcher accepts none of these names of tools.
+pub struct MatchTools(pub usize, pub Arc<[String]>);
+
+messages!(Deliver, MatchTools);
 
 pub struct Mod {
     pub realm: Rc<Realm>,
@@ -29,5 +34,15 @@ impl Handler<Deliver> for Mod {
             .aborts
             .update(|count| count - usize::from(matches!(delivery, Delivery::Abort { .. })));
         self.desk.pass_on(&self.realm, self.realm.deliver(delivery));
+    }
+}
+
+impl Handler<MatchTools> for Mod {
+    type Result = ();
+
+    fn handle(&mut self, MatchTools(hook, names): MatchTools, _: &mut Context<Self>) {
+        if !self.realm.matches_any_tool(hook, &names) {
+            self.desk.world.send(FromWorker::MatchesNoTool(self.realm.plugin(), hook));
+        }
     }
 }

@@ -120,8 +120,7 @@ impl Worker<'_> {
             &[planned.map_err(|error| Halt::NotLoaded(0, error))?],
             std::slice::from_ref(program),
         )?;
-        let mut uses = program.as_ref().map(|program| program.uses.clone()).unwrap_or_default();
-        uses.names.clear();
+        let uses = program.as_ref().map(|program| program.uses.clone()).unwrap_or_default();
         self.tell(TrialNews::Inspected(self.world.member(0, |member| member.hooks.clone()), uses));
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The events of the `core` profile.
 
-use super::{End, Row};
+use super::{End, Row, Wait};
 use crate::tool::HOST_FIELDS;
 
 pub(super) fn rows() -> Vec<Row> {
@@ -22,12 +22,16 @@ pub(super) fn rows() -> Vec<Row> {
                 "{{deny: string, result?: any, {beside_result}}} | {{result: defined, {beside_result}}}"
             ),
         )
-        .pin(&HOST_FIELDS.join(" ")).ends(End::Scheduler),
+        .pin(&HOST_FIELDS.join(" "))
+        .about_tool()
+        .waits_for(Wait::Tool)
+        .ends(End::Scheduler),
         Row::engine(
             "tool.check",
             "{...}",
             "{decision: 'allow' | 'ask' | 'deny', reason?: string, ...}",
         )
-        .pin_all_but(""),
+        .pin_all_but("")
+        .about_tool(),
     ]
 }

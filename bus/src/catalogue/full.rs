@@ -1,6 +1,6 @@
 //! The events of the `full` profile that the host raises. Mods can raise the `shared` ones too.
 
-use super::{End, Kind, Row};
+use super::{End, Kind, Row, Wait};
 use crate::record;
 use crate::tool::HOST_FIELDS;
 
@@ -21,7 +21,14 @@ const CLASSIC: &str = "PostToolUse PostToolUseFailure PostToolBatch PermissionRe
 pub(super) fn rows() -> impl Iterator<Item = Row> {
     let classic = CLASSIC.split_whitespace().map(|name| {
         let answer = "{block?: string, additionalContext?: string[], ...}";
-        Row::engine(&format!("classic.{name}"), ANY, answer).pin("hook_event_name session_id")
+        let row =
+            Row::engine(&format!("classic.{name}"), ANY, answer).pin("hook_event_name session_id");
+        match name {
+            "PostToolUse" | "PostToolUseFailure" | "PermissionRequest" => row.about_tool().gate(),
+            "PermissionDenied" => row.about_tool(),
+            "UserPromptSubmit" => row.gate(),
+            _ => row,
+        }
     });
     [tools(), prompts(), sessions(), interface(), others()].into_iter().flatten().chain(classic)
 }
@@ -37,14 +44,19 @@ fn tools() -> Vec<Row> {
     vec![
         shared("tool.call", "{tool: text, ...}", TOOL_RESULT)
             .pin(&host_fields)
+            .gate()
+            .waits_for(Wait::Tool)
             .ends(End::Scheduler),
-        Row::engine("classic.PreToolUse", ANY, before_use).pin(&host_fields),
-        shared("tool.check", "{tool: text, ...}", verdict).pin_all_but(""),
+        Row::engine("classic.PreToolUse", ANY, before_use).pin(&host_fields).gate(),
+        shared("tool.check", "{tool: text, ...}", verdict).pin_all_but("").gate(),
         Row::engine("tool.judge", ANY, ANY).pin(&host_fields),
-        Row::engine("tool.run", ANY, TOOL_RESULT).pin(&host_fields),
+        Row::engine("tool.run", ANY, TOOL_RESULT).pin(&host_fields).gate().waits_for(Wait::Tool),
         Row::engine("tool.describe", ANY, "{description: string, ...}").pin("tool provider"),
         Row::engine("tool.offer", ANY, "{isOffered: boolean, ...}").pin("tool provider"),
     ]
+    .into_iter()
+    .map(Row::about_tool)
+    .collect()
 }
 
 fn prompts() -> Vec<Row> {
@@ -54,6 +66,7 @@ fn prompts() -> Vec<Row> {
         shared("prompt.submit", "{text: string, context?: string[], ...}", submitted)
             .stamped()
             .pin("origin wait")
+            .gate()
             .not_within("command.run"),
         shared("prompt.fill", TEXT, "{isFilled: boolean, ...}").stamped(),
         shared("prompt.suggest", TEXT, "{isShown: boolean, ...}").stamped(),
@@ -84,7 +97,8 @@ fn sessions() -> Vec<Row> {
             .pin("origin"),
         shared("session.append", "{message: {...}, ...}", appended)
             .stamped()
-            .pin("door origin uuid"),
+            .pin("door origin uuid")
+            .gate(),
         shared("session.send", TEXT, "{isDelivered: boolean, ...}").stamped(),
         shared("session.compact", ANY, "{skip: string, ...} | {messages: {...}[], ...}")
             .pin("trigger agentId")
@@ -142,7 +156,8 @@ fn others() -> Vec<Row> {
             "agent.spawn",
             "{prompt: string, ...}",
             "{deny: string, ...} | {model: string, ...}",
-        ),
+        )
+        .waits_for(Wait::Tool),
         Row::engine("agent.report", ANY, "{consumed: string, ...} | {text: string, ...}"),
         Row::engine("plugin.register", ANY, "{refuse: string} | {allow: true}")
             .pin_all_but("")

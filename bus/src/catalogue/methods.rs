@@ -1,6 +1,6 @@
 //! The methods of `$` in the `full` profile that are answered with `{ value }` or `{ deny }`.
 
-use super::{End, Row};
+use super::{End, Row, Wait};
 
 const WITHOUT_ARGUMENTS: &str = "session.cwd session.root session.model session.turns session.id \
     session.repo session.surface session.surfaces session.authorize session.identity \
@@ -86,4 +86,16 @@ pub(super) fn rows() -> impl Iterator<Item = Row> {
         .chain(WITH_INPUT.iter().copied())
         .map(|(name, input)| Row::call(name, input))
         .chain(special)
+        .map(classify)
+}
+
+fn classify(row: Row) -> Row {
+    let noun = row.name.split('.').next().unwrap_or_default();
+    let is_confidential = matches!(noun, "env" | "fs" | "http" | "model" | "process" | "store");
+    let wait = match &*row.name {
+        "clock.sleep" | "clock.after" | "clock.every" => Wait::Sleep,
+        "agent.call" | "mcp.call" | "model.fork" => Wait::Tool,
+        _ => Wait::Service,
+    };
+    Row { is_confidential, wait, ..row }
 }

@@ -59,6 +59,18 @@ pub enum End {
     Host,
 }
 
+/// What a hook is waiting for while the host's side serves an event.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Wait {
+    /// A service. That is the host's time, but the hook keeps its turn among tool calls.
+    Service,
+    /// A tool, an agent or a person. That is the host's time, and other calls go on meanwhile.
+    Tool,
+    /// The Mod's own sleep, which is the Mod's time.
+    Sleep,
+}
+
 /// One event.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Row {
@@ -84,6 +96,14 @@ pub struct Row {
     pub is_stamped: bool,
     /// The event from whose hooks this method is refused.
     pub not_within: Option<String>,
+    /// Whether it decides what runs or what reaches the model, so that a failed hook refuses it.
+    pub is_gate: bool,
+    /// Whether it names one of the host's tools, in `tool` or `tool_name`.
+    pub is_about_tool: bool,
+    /// Whether another Mod's call is concealed from a hook that lacks the grant for it.
+    pub is_confidential: bool,
+    /// What its caller waits for.
+    pub wait: Wait,
 }
 
 fn words(list: &str) -> Vec<String> {
@@ -108,6 +128,10 @@ impl Row {
             is_private: false,
             is_stamped: false,
             not_within: None,
+            is_gate: false,
+            is_about_tool: false,
+            is_confidential: false,
+            wait: Wait::Service,
         }
     }
 
@@ -150,6 +174,22 @@ impl Row {
     #[must_use]
     pub fn streams(self, chunk: &str) -> Self {
         Self { chunk: Some(Shape::new(chunk)), is_exact_only: true, ..self }
+    }
+
+    /// Makes the event a gate: it is refused if a hook fails, unless that Mod is `optional`.
+    #[must_use]
+    pub fn gate(self) -> Self {
+        Self { is_gate: true, ..self }
+    }
+
+    /// Sets what its caller waits for.
+    #[must_use]
+    pub fn waits_for(self, wait: Wait) -> Self {
+        Self { wait, ..self }
+    }
+
+    fn about_tool(self) -> Self {
+        Self { is_about_tool: true, ..self }
     }
 
     fn stamped(self) -> Self {
@@ -247,15 +287,19 @@ impl Catalogue {
         }
     }
 
-    /// Leaves unanswered all that a host would serve, as a test does.
+    /// Makes it the catalogue of a test, which has no host: nothing is served, gated or granted.
     #[doc(hidden)]
     pub fn remove_host(&mut self) {
-        let is_served = |row: &&mut Row| {
-            matches!(row.end, End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_))
-        };
-        for row in Arc::make_mut(&mut self.rows).iter_mut().filter(is_served) {
-            let done = End::Fixed(crate::record! { "value": Value::Undefined });
-            row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
+        for row in Arc::make_mut(&mut self.rows) {
+            row.is_gate = false;
+            row.is_confidential = false;
+            if matches!(
+                row.end,
+                End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_)
+            ) {
+                let done = End::Fixed(crate::record! { "value": Value::Undefined });
+                row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
+            }
         }
     }
 

@@ -93,7 +93,7 @@ impl Chain {
         let native = |input| {
             self.profile.tool_aliases.iter().fold(input, |input, alias| alias.restore(&input))
         };
-        let is_of_tool = self.profile.catalogue[event].name.starts_with("tool.");
+        let is_of_tool = self.profile.catalogue[event].is_about_tool;
         let input = if is_of_tool { input.map(native) } else { input };
         let admitted =
             input.and_then(|input| self.admit(&occasion, &input, is_reentry).map(|()| input));

@@ -4,13 +4,15 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::api::Lineage;
-use super::layer::{Layer, Listener};
+use super::conceal::{self, ONLY_PASS_OR_DENY};
+use super::layer::{Layer, Listener, Record};
 use super::relay::Waiter;
 use super::{Chain, Delivery, Finish, Id, Invocation, Outcome, Payer, Role, Ticket};
 use crate::Value;
+use crate::catalogue::End;
 use crate::failure::{Cause, Failure};
-use crate::hooks::{HookId, Tier};
-use crate::tool::ToolAlias;
+use crate::hooks::{Forms, HookId, Tier, ToolNames};
+use crate::tool::{self, ToolAlias};
 
 /// What a pending promise waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +53,14 @@ pub(super) struct Call {
     pub payer: Payer,
     pub lineage: Rc<Lineage>,
     pub purpose: Purpose,
+    role: Role,
+    forms: Forms,
+    /// The event in the host's vocabulary.
     pub input: Value,
+    /// The event as guest code was given it.
+    shown: Value,
+    /// The last answer from beneath that was translated for guest code: as it got it, and as it was.
+    translated_answer: Option<(Value, Value)>,
     pub waiter: Waiter,
     pub waits: Vec<(Ticket, Child)>,
 }
@@ -83,7 +92,7 @@ impl Chain {
             (Role::Hook, Purpose::Hook)
         };
         let lineage = Lineage { hook: listener.hook, call: id, parent };
-        self.start_call(layer, lineage, (role, purpose), listener.must_match, input, waiter);
+        self.start_call(layer, lineage, (role, purpose), listener.forms, input, waiter);
     }
 
     pub(super) fn start_call(
@@ -91,41 +100,68 @@ impl Chain {
         layer_id: Id,
         lineage: Lineage,
         (role, purpose): (Role, Purpose),
-        must_match: bool,
+        forms: Forms,
         input: Value,
         waiter: Waiter,
     ) {
         let Some(layer) = self.layers.get(&layer_id) else { return };
         let payer = Payer { layer: layer_id, budget: Arc::clone(&layer.budget) };
-        payer.budget.hold(self.now);
-        let (id, hook) = (lineage.call, lineage.hook);
+        let id = lineage.call;
+        let call = Call {
+            payer,
+            lineage: Rc::new(lineage),
+            purpose,
+            role,
+            forms,
+            shown: input.clone(),
+            input,
+            translated_answer: None,
+            waiter,
+            waits: Vec::new(),
+        };
+        self.invoke(id, call);
+    }
+
+    /// Has the Mod run a call, in the first of its forms.
+    fn invoke(&mut self, id: Id, mut call: Call) {
+        call.payer.budget.hold(self.now);
+        call.shown = self
+            .alias_of(&call)
+            .map_or_else(|| call.input.clone(), |alias| alias.show(&call.input));
+        let occasion = &self.layers[&call.payer.layer].entry.occasion;
+        let hook = call.lineage.hook;
         let invocation = Invocation {
             call: id,
             hook: hook.index,
-            role,
-            must_match,
-            event: layer.entry.occasion.event,
-            input: self
-                .roster
-                .alias_for(hook, &input, &self.profile)
-                .map_or_else(|| input.clone(), |alias| alias.show(&input)),
-            origin: layer.entry.occasion.origin(),
-            settles: if let Waiter::Ticket(_, ticket) = waiter { Some(ticket) } else { None },
-            payer: payer.clone(),
+            role: call.role.clone(),
+            must_match: call.forms.first.must_match,
+            event: occasion.event,
+            input: call.shown.clone(),
+            origin: occasion.origin(),
+            settles: if let Waiter::Ticket(_, ticket) = call.waiter { Some(ticket) } else { None },
+            payer: call.payer.clone(),
         };
-        let lineage = Rc::new(lineage);
-        self.calls.insert(id, Call { payer, lineage, purpose, input, waiter, waits: Vec::new() });
+        self.calls.insert(id, call);
         self.deliver(hook.plugin, Delivery::Invoke(invocation));
     }
 
     pub(super) fn next(&mut self, id: Id, ticket: Ticket, mut input: Value, floor: Tier) {
         let Some(call) = self.calls.get(&id) else { return };
-        if let Some(alias) = self.alias_of(call) {
-            input = alias.restore(&input);
+        let layer = &self.layers[&call.payer.layer];
+        let row = &self.profile.catalogue[layer.entry.occasion.event];
+        if input.address() == call.shown.address() {
+            input = call.input.clone();
+        } else {
+            // The pins come first, since an alias knows an event by the tool that it names.
+            if self.profile.rules.has_full_api {
+                input = row.restore_pins(&call.shown, input);
+            }
+            if let Some(alias) = self.alias_of(call) {
+                input = alias.restore(&input);
+            }
         }
-        if self.profile.rules.has_full_api && input.address() != call.input.address() {
-            let event = self.layers[&call.payer.layer].entry.occasion.event;
-            input = self.profile.catalogue[event].restore_pins(&call.input, input);
+        if layer.concealed.is_some() && row.chunk.is_some() && input == call.input {
+            return self.pass_concealed_stream(id);
         }
         match call.purpose {
             Purpose::Recovery { .. } => self.next_of_catch(id, ticket, input),
@@ -138,16 +174,44 @@ impl Chain {
         }
     }
 
+    /// Each chunk is content. So a hook that may not see it is left behind once it passes the call on.
+    fn pass_concealed_stream(&mut self, id: Id) {
+        let Some(call) = self.calls.get_mut(&id) else { return };
+        let plugin = call.lineage.hook.plugin;
+        let input = call.input.clone();
+        match call.purpose {
+            Purpose::Passing => return,
+            Purpose::Recovery { .. } => {
+                call.purpose = Purpose::Recovery { has_called_next: true };
+                self.catch_finished(id, Finish::Returned(Value::Undefined));
+            }
+            Purpose::Hook | Purpose::Reentry { .. } => {
+                call.purpose = Purpose::Passing;
+                self.go_beneath(id, NO_PROMISE, input, Tier::Prepend);
+            }
+        }
+        self.deliver(plugin, Delivery::Abort { call: id, reason: ONLY_PASS_OR_DENY });
+    }
+
+    /// The alias under which guest code sees a call's event.
     fn alias_of(&self, call: &Call) -> Option<&ToolAlias> {
-        self.roster.alias_for(call.lineage.hook, &call.input, &self.profile)
+        if call.forms.first.tool_names == ToolNames::Host {
+            return None;
+        }
+        let event = self.layers.get(&call.payer.layer)?.entry.occasion.event;
+        self.profile.alias_in(event, &call.input)
     }
 
     pub(super) fn check_rewrite(&self, call: &Call, input: &Value) -> Result<(), Failure> {
         if input.address() == call.input.address() {
             return Ok(());
         }
-        let event = self.layers[&call.payer.layer].entry.occasion.event;
+        let layer = &self.layers[&call.payer.layer];
+        let event = layer.entry.occasion.event;
         let row = &self.profile.catalogue[event];
+        if layer.concealed.is_some() && *input != call.input {
+            return Err(Failure::threw(format!("next() refused this change: {ONLY_PASS_OR_DENY}")));
+        }
         // A test may raise an event that lacks fields, and a hook is not to blame for that.
         let checked = self.profile.check_input(event, input).or_else(|why| {
             row.input
@@ -205,17 +269,25 @@ impl Chain {
         Some(payer.clone())
     }
 
-    pub(super) fn resolve(&mut self, id: Id, ticket: Ticket, outcome: Outcome) {
+    pub(super) fn resolve(&mut self, id: Id, ticket: Ticket, mut outcome: Outcome) {
         self.pulls.remove(&ticket);
         let child = self.stop_waiting(id, ticket);
+        let is_of_next = !matches!(child, Some(Child::Api(_) | Child::Reader));
+        let is_concealed = is_of_next
+            && (self.calls.get(&id).and_then(|call| self.layers.get(&call.payer.layer)))
+                .is_some_and(|layer| layer.concealed.is_some());
+        if is_concealed {
+            outcome = conceal::blank_outcome(outcome);
+        }
         let mut trace = Value::Undefined;
         if let Some(call) = self.calls.get_mut(&id) {
             match &mut call.purpose {
-                Purpose::Passing => return self.end_hook(id, outcome.result),
+                Purpose::Passing if is_of_next => return self.end_hook(id, outcome.result),
                 Purpose::Reentry { beneath } if child.is_some() => *beneath = Some(outcome.clone()),
                 _ => {}
             }
             if self.roster.keeps_trace
+                && !is_concealed
                 && matches!(child, Some(Child::Sibling(_) | Child::Crossing(_)))
             {
                 let links = self.layers.get(&call.payer.layer).map(Layer::links_beneath);
@@ -224,17 +296,32 @@ impl Chain {
         } else if self.strays.remove(&ticket).is_none() {
             return;
         }
-        let is_of_next = !matches!(child, Some(Child::Api(_)));
-        let result =
-            match self.calls.get(&id).filter(|_| is_of_next).and_then(|call| self.alias_of(call)) {
-                Some(alias) => outcome.result.map(|answer| alias.show_answer(answer)),
-                None => outcome.result,
-            };
+        let result = outcome
+            .result
+            .map(|answer| if is_of_next { self.show_answer(id, answer) } else { answer });
         let payer = self.hold_for_slice(id);
         self.deliver(ticket.plugin, Delivery::Resolve { ticket, result, trace, payer });
     }
 
+    /// An answer from beneath, in the vocabulary of the call that waits for it.
+    fn show_answer(&mut self, id: Id, answer: Value) -> Value {
+        let Some(alias) = self.calls.get(&id).and_then(|call| self.alias_of(call)) else {
+            return answer;
+        };
+        let shown = alias.show_answer(answer.clone());
+        if let Some(call) = self.calls.get_mut(&id) {
+            call.translated_answer = Some((shown.clone(), answer));
+        }
+        shown
+    }
+
     pub(super) fn finish(&mut self, id: Id, finish: Finish) {
+        let Some(call) = self.calls.get(&id) else { return };
+        if let (Finish::Missed, Some(first)) = (&finish, call.forms.second)
+            && let Some(call) = self.calls.remove(&id)
+        {
+            return self.invoke(id, Call { forms: Forms { first, second: None }, ..call });
+        }
         let Some(call) = self.calls.get(&id) else { return };
         match (&call.purpose, finish) {
             (Purpose::Recovery { .. }, finish) => self.catch_finished(id, finish),
@@ -251,12 +338,32 @@ impl Chain {
     }
 
     pub(super) fn check_answer(&self, call: &Call, answer: Value) -> Result<Value, Failure> {
-        let event = self.layers[&call.payer.layer].entry.occasion.event;
-        let answer = self
-            .alias_of(call)
-            .into_iter()
-            .fold(answer, |answer, alias| alias.restore_answer(answer));
-        let Err(why) = self.profile.check_answer(event, &answer) else { return Ok(answer) };
+        let layer = &self.layers[&call.payer.layer];
+        let event = layer.entry.occasion.event;
+        let answer = match (&call.translated_answer, self.alias_of(call)) {
+            (Some((shown, original)), _) if *shown == answer => original.clone(),
+            (_, Some(alias)) => alias.restore_answer(answer),
+            (_, None) => answer,
+        };
+        let answer = match &layer.record {
+            Record::Done(Outcome { result: Ok(beneath), .. })
+                if self.profile.rules.honours_result_text
+                    && matches!(self.profile.catalogue[event].end, End::Scheduler) =>
+            {
+                tool::keep_in_step(beneath, answer)
+            }
+            _ => answer,
+        };
+        let is_own_value = || {
+            let has_passed_on = matches!(layer.record, Record::Done(_));
+            answer.get("deny").is_undefined()
+                && !(has_passed_on && answer.get("value").is_undefined())
+        };
+        let why = match self.profile.check_answer(event, &answer) {
+            Err(why) => why,
+            Ok(()) if layer.concealed.is_some() && is_own_value() => ONLY_PASS_OR_DENY.to_owned(),
+            Ok(()) => return Ok(answer),
+        };
         let hint = if answer.is_undefined() { "; return next(e) or an answer" } else { "" };
         let message =
             format!("invalid answer to {}: {why}{hint}", self.profile.catalogue[event].name);

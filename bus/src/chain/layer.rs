@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::api::{Kinship, Lineage, Occasion};
+use super::conceal;
 use super::recovery::Recovery;
 use super::relay::{Descent, Waiter};
-use super::{Chain, Handling, Id, Outcome, Party, Payer};
+use super::{Chain, Handling, Id, Outcome, Party, Payer, Resource};
 use crate::budget::Budget;
 use crate::failure::{Cause, Failure};
-use crate::hooks::{HookId, Tier};
+use crate::hooks::{Form, Forms, HookId, Tier, ToolNames};
+use crate::profile::Size;
 use crate::{ModIndex, Time, Value};
 
 /// The last call that a layer started into the plugins beneath it. Recovery replays it.
@@ -30,8 +32,10 @@ pub(super) struct Layer {
     /// Whether it is the end of the chain, so that its failure is the event's own.
     pub is_core: bool,
     pub handling: Option<Handling>,
-    /// The event as it entered.
+    /// The event as it entered, and as this Mod may see it.
     pub entry: Descent,
+    /// The event with its content, if that is concealed from this Mod.
+    pub concealed: Option<Value>,
     pub budget: Arc<Budget>,
     alarm: Option<Time>,
     /// The outermost hook, or the catch that is being tried.
@@ -42,15 +46,39 @@ pub(super) struct Layer {
     pub recovery: Option<Recovery>,
 }
 
+impl Layer {
+    pub(super) fn real_input(&self) -> &Value {
+        self.concealed.as_ref().unwrap_or(&self.entry.input)
+    }
+}
+
 /// A registration that an event is for.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Listener {
     pub hook: HookId,
-    pub must_match: bool,
+    pub forms: Forms,
     pub is_reentry: bool,
 }
 
 impl Chain {
+    /// The first registration of `plugins` that hears an event. A matcher is tested on what its Mod
+    /// may see, or it could be used to guess the rest.
+    pub(super) fn first_listener(
+        &self,
+        descent: &Descent,
+        mut plugins: Range<ModIndex>,
+    ) -> Option<Listener> {
+        let Descent { occasion, input, .. } = descent;
+        if descent.cleared.is_none() {
+            return self.find_listener(occasion, input, plugins, 0);
+        }
+        let blank = conceal::blank_input(input);
+        plugins.find_map(|plugin| {
+            let shown = if self.is_concealed_from(descent, plugin) { &blank } else { input };
+            self.find_listener(occasion, shown, plugin..plugin + 1, 0)
+        })
+    }
+
     /// The first registration of `plugins` that hears an event, from the hook at `first_hook` on.
     pub(super) fn find_listener(
         &self,
@@ -62,17 +90,17 @@ impl Chain {
         let listeners = self.roster.listeners(occasion.event);
         let start =
             listeners.partition_point(|id| (id.plugin, id.index) < (plugins.start, first_hook));
+        let alias = self.profile.alias_in(occasion.event, input);
         listeners[start..].iter().take_while(|id| id.plugin < plugins.end).find_map(|&id| {
             let hook = self.roster.hook(id);
-            let decision = self.roster.decide(id, input, &self.profile);
-            let is_reentry = match (decision, self.kinship(occasion, id)) {
-                (Some(false), _) => return None,
+            let forms = self.roster.forms(id, input, alias)?;
+            let is_reentry = match self.kinship(occasion, id) {
                 _ if self.is_hidden(occasion, input, id) => return None,
-                (_, Kinship::Stranger) => false,
-                (_, Kinship::ActiveAncestor) if hook.has_catch => true,
+                Kinship::Stranger => false,
+                Kinship::ActiveAncestor if hook.has_catch => true,
                 _ => return None,
             };
-            Some(Listener { hook: id, must_match: decision.is_none(), is_reentry })
+            Some(Listener { hook: id, forms, is_reentry })
         })
     }
 
@@ -97,7 +125,8 @@ impl Chain {
             };
             !self.profile.catalogue[descent.occasion.event].is_private || is_own()
         })?;
-        Some(Listener { hook, must_match: false, is_reentry: false })
+        let first = Form { tool_names: ToolNames::Host, must_match: false };
+        Some(Listener { hook, forms: Forms { first, second: None }, is_reentry: false })
     }
 
     pub(super) fn find_sibling(
@@ -109,7 +138,11 @@ impl Chain {
         self.find_listener(occasion, input, after.plugin..after.plugin + 1, after.index + 1)
     }
 
-    pub(super) fn enter(&mut self, id: Id, above: Id, entry: Descent, first: Listener) {
+    pub(super) fn enter(&mut self, id: Id, above: Id, mut entry: Descent, first: Listener) {
+        let concealed = self.is_concealed_from(&entry, first.hook.plugin).then(|| {
+            let blank = conceal::blank_input(&entry.input);
+            std::mem::replace(&mut entry.input, blank)
+        });
         let mut listeners = std::iter::successors(Some(first), |listener| {
             self.find_sibling(&entry.occasion, &entry.input, listener.hook)
         });
@@ -123,6 +156,7 @@ impl Chain {
             is_core: self.roster.hook(first.hook).is_core,
             handling: None,
             entry,
+            concealed,
             budget: Arc::new(Budget::new(limit, self.now)),
             alarm: None,
             top: Some(top),
@@ -148,16 +182,19 @@ impl Chain {
         layer.record = Record::Pending(relay);
         let mut rewritten_by = layer.entry.rewritten_by.clone();
         let occasion = Rc::clone(&layer.entry.occasion);
-        if self.profile.catalogue[occasion.event].reaches_host() && input != layer.entry.input {
+        let input = layer.concealed.clone().unwrap_or(input);
+        let mut cleared = layer.entry.cleared.clone();
+        if self.profile.catalogue[occasion.event].reaches_host() && input != *layer.real_input() {
             rewritten_by.push(layer.plugin);
+            cleared = None;
         }
         let above = Some((id, layer.plugin));
         let (floor, depth) = (floor.max(layer.entry.floor), layer.entry.depth + 1);
         self.descend(
             relay,
             above,
-            Descent { occasion, input, lineage, rewritten_by, floor, depth },
-            waiter,
+            Descent { occasion, input, lineage, rewritten_by, floor, depth, cleared },
+            vec![waiter],
         );
     }
 
@@ -173,6 +210,11 @@ impl Chain {
     /// Ends a layer with an answer of its own code.
     pub(super) fn answer(&mut self, id: Id, answer: Value) {
         let Some(layer) = self.layers.get(&id) else { return };
+        if let (Some(_), Record::Done(beneath)) = (&layer.concealed, &layer.record)
+            && answer.get("deny").is_undefined()
+        {
+            return self.leave(id, beneath.clone());
+        }
         let by = match &layer.record {
             Record::Done(Outcome { result: Ok(beneath), by, .. }) if *beneath == answer => *by,
             _ => Some(layer.plugin),
@@ -202,14 +244,19 @@ impl Chain {
         Some(layer)
     }
 
-    pub(super) fn slice_ended(&mut self, payer: &Payer, spent: Duration, has_overrun: bool) {
+    pub(super) fn slice_ended(
+        &mut self,
+        payer: &Payer,
+        spent: Duration,
+        exhausted: Option<Resource>,
+    ) {
         payer.budget.charge(spent);
         payer.budget.release(self.now);
         let is_current = |layer: &Layer| Arc::ptr_eq(&layer.budget, &payer.budget);
-        match self.layers.get(&payer.layer) {
-            Some(layer) if is_current(layer) && has_overrun => self.time_out(payer.layer),
-            Some(layer) if is_current(layer) => self.review_budget(payer.layer),
-            _ => {}
+        match exhausted {
+            _ if !self.layers.get(&payer.layer).is_some_and(is_current) => {}
+            Some(resource) => self.stop_layer(payer.layer, resource),
+            None => self.review_budget(payer.layer),
         }
     }
 
@@ -222,22 +269,34 @@ impl Chain {
             self.alarms.remove(&(time, id));
         }
         if layer.budget.remaining(self.now).is_zero() {
-            self.time_out(id);
+            self.stop_layer(id, Resource::Time);
         } else if let Some(time) = layer.alarm {
             self.alarms.insert((time, id));
         }
     }
 
-    fn time_out(&mut self, id: Id) {
+    /// Fails a layer that has run out of something.
+    fn stop_layer(&mut self, id: Id, resource: Resource) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
         let (plugin, limit, depth) = (layer.plugin, layer.budget.limit(), layer.entry.depth);
         let Some(top) = layer.top.take() else { return };
-        let failure = Failure::new(Cause::TimedOut, format!("it ran past its budget of {limit:?}"))
-            .or_at(self.innermost_hook(top).and_then(|hook| self.roster.hook(hook).place.as_ref()));
-        self.trace(depth, Party::Actor("clock"), Party::Mod(plugin), |_| {
-            format!("{limit:?} are spent")
-        });
-        self.abort_call(top, "this hook has run out of time");
-        self.timed_out(id, failure);
+        let (failure, reason) = match resource {
+            Resource::Time => {
+                self.trace(depth, Party::Actor("clock"), Party::Mod(plugin), |_| {
+                    format!("{limit:?} are spent")
+                });
+                let message = format!("it ran past its budget of {limit:?}");
+                (Failure::new(Cause::TimedOut, message), "this hook has run out of time")
+            }
+            Resource::Memory => {
+                let heap = Size(self.profile.limits.memory);
+                let message = format!("it is out of memory, since its heap of {heap} is full");
+                (Failure::new(Cause::OutOfMemory, message), "this Mod has run out of memory")
+            }
+        };
+        let place = self.innermost_hook(top).and_then(|hook| self.roster.hook(hook).place.as_ref());
+        let failure = failure.or_at(place);
+        self.abort_call(top, reason);
+        self.recover_from_stop(id, failure);
     }
 }

@@ -74,6 +74,8 @@ pub struct Outcome {
     pub result: Result<Value, Failure>,
     /// The last Mod that changed it, or `None` if it is as the end of the chain gave it.
     pub by: Option<ModIndex>,
+    /// If the event was refused because the Mod in `by` failed: how it did.
+    pub refused_for: Option<Box<Failure>>,
     /// The entries of `next.trace`.
     #[serde(skip)]
     pub links: Vec<Value>,
@@ -81,7 +83,7 @@ pub struct Outcome {
 
 impl From<Result<Value, Failure>> for Outcome {
     fn from(result: Result<Value, Failure>) -> Self {
-        Self { result, by: None, links: Vec::new() }
+        Self { result, by: None, refused_for: None, links: Vec::new() }
     }
 }
 
@@ -237,9 +239,18 @@ pub enum Act {
         payer: Payer,
         /// How long it ran.
         spent: Duration,
-        /// Whether it had to be stopped.
-        has_overrun: bool,
+        /// What it ran out of, if it had to be stopped.
+        exhausted: Option<Resource>,
     },
+}
+
+/// What guest code can run out of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resource {
+    /// Its budget.
+    Time,
+    /// Its heap.
+    Memory,
 }
 
 impl Act {
@@ -280,7 +291,7 @@ pub enum Handling {
     Skipped,
     /// The Mod had already called `next`, and that result was used.
     Kept,
-    /// The Mod is `required`, so the event was refused.
+    /// The event is a gate or the Mod is `required`, so the event was refused.
     Refused,
 }
 
@@ -312,6 +323,8 @@ impl std::fmt::Display for Step {
 pub enum Report {
     /// Serve this, and give the result to [`Chain::reply`](super::Chain::reply).
     Ask(Id, Request),
+    /// Reply with a list of the Mods that may see the content of this call, by their places.
+    WhoMaySee(Id, Request),
     /// Nobody waits for that reply any more.
     Withdraw(Id),
     /// Give the next chunk of that reply to [`Chain::supply`](super::Chain::supply).

@@ -12,6 +12,7 @@
 
 mod api;
 mod call;
+mod conceal;
 mod layer;
 mod links;
 mod messages;
@@ -148,17 +149,17 @@ impl Chain {
             Act::Withdraw(call, ticket) => self.withdraw(call, ticket),
             Act::Sleep(_, ticket, time) => drop(self.timers.insert((time, ticket))),
             Act::Finish { call, finish } => self.finish(call, finish),
-            Act::SliceEnded { payer, spent, has_overrun } => {
-                self.slice_ended(&payer, spent, has_overrun);
+            Act::SliceEnded { payer, spent, exhausted } => {
+                self.slice_ended(&payer, spent, exhausted);
             }
         }
         self.drain();
     }
 
-    /// Takes in the reply to a [`Report::Ask`].
+    /// Takes in the reply to a [`Report::Ask`] or a [`Report::WhoMaySee`].
     pub fn reply(&mut self, ask: Id, result: Result<Value, Failure>, now: Time) {
         self.now = now;
-        self.complete(ask, result.into());
+        self.take_reply(ask, result);
         self.drain();
     }
 

@@ -24,6 +24,8 @@ pub(super) struct Recovery {
     untried: usize,
     /// How the last catch failed, if one did.
     of_catch: Option<Failure>,
+    /// Whether a catch has run to its end. It has then decided, also if it returned nothing.
+    has_catch_ended: bool,
 }
 
 impl Chain {
@@ -44,13 +46,14 @@ impl Chain {
             is_passed_on,
             untried: 0,
             of_catch: None,
+            has_catch_ended: false,
         });
         layer.budget = Arc::new(Budget::new(self.profile.limits.catch, self.now));
         self.try_next_catch(id);
     }
 
-    /// A catch that times out ends selection, since the catches share one budget.
-    pub(super) fn timed_out(&mut self, id: Id, failure: Failure) {
+    /// A catch that had to be stopped ends selection, since the catches share one budget and heap.
+    pub(super) fn recover_from_stop(&mut self, id: Id, failure: Failure) {
         if self.layers[&id].recovery.is_some() {
             self.fall_back(id)
         } else {
@@ -63,13 +66,13 @@ impl Chain {
         let layer = &self.layers[&id];
         let (entry, Some(recovery)) = (&layer.entry, &layer.recovery) else { return };
         let listeners = self.roster.listeners(entry.occasion.event).iter().copied();
+        let alias = self.profile.alias_in(entry.occasion.event, &entry.input);
         let found = listeners
             .filter(|hook| hook.plugin == layer.plugin && hook.index >= recovery.untried)
             .filter(|hook| self.roster.hook(*hook).has_catch)
             .filter(|hook| self.kinship(&entry.occasion, *hook) == Kinship::Stranger)
-            .map(|hook| (hook, self.roster.decide(hook, &entry.input, &self.profile)))
-            .find(|(_, decision)| *decision != Some(false));
-        let Some((hook, decision)) = found else { return self.fall_back(id) };
+            .find_map(|hook| Some((hook, self.roster.forms(hook, &entry.input, alias)?)));
+        let Some((hook, forms)) = found else { return self.fall_back(id) };
         let role =
             Role::Catch { failure: Arc::clone(&recovery.failure), was_called: recovery.was_called };
         let lineage = Lineage { hook, call, parent: entry.lineage.clone() };
@@ -79,7 +82,7 @@ impl Chain {
             layer.recovery.iter_mut().for_each(|recovery| recovery.untried = hook.index + 1);
         }
         let purpose = Purpose::Recovery { has_called_next: false };
-        self.start_call(id, lineage, (role, purpose), decision.is_none(), input, Waiter::Layer(id));
+        self.start_call(id, lineage, (role, purpose), forms, input, Waiter::Layer(id));
     }
 
     /// A catch's `next` leaves the plugin once. After that, or after a hook did, it replays.
@@ -116,10 +119,12 @@ impl Chain {
         self.release_strays(id);
         let Some(call) = self.remove_call(id, false) else { return };
         let layer = call.payer.layer;
-        if let Finish::Failed(failure) = &finish
-            && let Some(recovery) = self.layers.get_mut(&layer).and_then(|l| l.recovery.as_mut())
-        {
-            recovery.of_catch = Some(failure.clone());
+        if let Some(recovery) = self.layers.get_mut(&layer).and_then(|l| l.recovery.as_mut()) {
+            match &finish {
+                Finish::Failed(failure) => recovery.of_catch = Some(failure.clone()),
+                Finish::Returned(Value::Undefined) => recovery.has_catch_ended = true,
+                _ => {}
+            }
         }
         match finish {
             Finish::Returned(answer) if !answer.is_undefined() => {
@@ -142,18 +147,13 @@ impl Chain {
     fn fall_back(&mut self, id: Id) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
         layer.top = None;
-        let (plugin, entry, record) = (layer.plugin, layer.entry.clone(), layer.record.clone());
-        let member = &self.roster.members()[plugin];
-        if let Some(recovery) =
-            layer.recovery.as_ref().filter(|r| member.is_required && !r.is_passed_on)
-        {
+        let entry = layer.entry.clone();
+        let record = layer.record.clone();
+        if let Some(refusal) = self.refusal_by(id) {
             // The whole event ends, so that no Mod further out can overrule the refusal.
-            let message = format!("the required Mod {} failed: {}", member.name, recovery.failure);
             self.report_failure(id, Handling::Refused);
             self.abandon_below(entry.occasion.head);
-            let result = Failure::new(Cause::Refused, message);
-            return self
-                .complete(entry.occasion.head, Outcome { by: Some(plugin), ..result.into() });
+            return self.complete(entry.occasion.head, refusal);
         }
         let handling =
             if matches!(record, Record::Empty) { Handling::Skipped } else { Handling::Kept };
@@ -172,6 +172,24 @@ impl Chain {
                 );
             }
         }
+    }
+
+    /// The outcome of the whole event, if a layer that no catch has answered for must refuse it.
+    fn refusal_by(&self, id: Id) -> Option<Outcome> {
+        let layer = &self.layers[&id];
+        let recovery = layer.recovery.as_ref().filter(|recovery| !recovery.is_passed_on)?;
+        let member = &self.roster.members()[layer.plugin];
+        let row = &self.profile.catalogue[layer.entry.occasion.event];
+        let closes_gate = row.is_gate && !member.is_optional && !recovery.has_catch_ended;
+        if !closes_gate && !member.is_required {
+            return None;
+        }
+        let message = format!("{} failed on {}: {}", member.name, row.name, recovery.failure);
+        Some(Outcome {
+            by: Some(layer.plugin),
+            refused_for: Some(Box::new(Failure::clone(&recovery.failure))),
+            ..Failure::new(Cause::Refused, message).into()
+        })
     }
 
     fn report_failure(&mut self, id: Id, handling: Handling) {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::api::{Lineage, Occasion};
+use super::conceal;
 use super::stream::{Offer, Writer};
 use super::{Chain, Id, Outcome, Party, Report, Request, Ticket};
 use crate::catalogue::{End, Kind};
@@ -34,10 +35,25 @@ pub(super) struct Descent {
     pub floor: Tier,
     /// How many layers lie above it.
     pub depth: usize,
+    /// For a confidential call: the Mods that may see this input, once that is known.
+    pub cleared: Option<Rc<[ModIndex]>>,
 }
 
-#[derive(Debug, Clone, Copy)]
+impl Descent {
+    fn request(&self) -> Request {
+        Request {
+            event: self.occasion.event,
+            input: self.input.clone(),
+            origin: self.occasion.origin(),
+            rewritten_by: self.rewritten_by.clone(),
+        }
+    }
+}
+
+#[derive(Debug)]
 enum Below {
+    /// The event waits to learn who may see it. It has left this layer of this Mod.
+    Clearance(Option<(Id, ModIndex)>, Box<Descent>),
     Layer(Id),
     Ask,
     Nothing,
@@ -72,8 +88,9 @@ impl Chain {
             rewritten_by: vec![],
             floor: Tier::Prepend,
             depth,
+            cleared: None,
         };
-        self.descend(id, None, descent, waiter);
+        self.descend(id, None, descent, vec![waiter]);
     }
 
     /// Sends an event to the first plugin beneath `above`, a layer and its Mod, that hears it.
@@ -82,46 +99,52 @@ impl Chain {
         id: Id,
         above: Option<(Id, ModIndex)>,
         descent: Descent,
-        waiter: Waiter,
+        waiters: Vec<Waiter>,
     ) {
         let sender = above.map(|(_, plugin)| plugin).or(descent.occasion.origin());
         let from = sender.map_or(Party::Actor("host"), Party::Mod);
         let first_plugin = above.map_or(0, |(_, plugin)| plugin + 1);
+        let mut relay = Relay {
+            depth: descent.depth,
+            began: self.now,
+            owner: above.map(|(layer, _)| layer),
+            waiters,
+            below: Below::Nothing,
+            passed: Vec::new(),
+            from,
+            to: Party::Actor("host"),
+        };
+        if self.needs_clearance(&descent, first_plugin) {
+            self.report(Report::WhoMaySee(id, descent.request()));
+            relay.below = Below::Clearance(above, Box::new(descent));
+            self.relays.insert(id, relay);
+            return;
+        }
         let members = self.roster.members();
         let in_reach = members.iter().take_while(|member| member.tier < descent.floor).count();
         let plugins = first_plugin.max(in_reach)..members.len();
-        let listener = self.find_listener(&descent.occasion, &descent.input, plugins, 0);
+        let listener = self.first_listener(&descent, plugins);
         let reached = listener.map_or(members.len(), |listener| listener.hook.plugin);
-        let passed = self.links_passed(&descent, first_plugin..reached, sender);
+        relay.passed = self.links_passed(&descent, first_plugin..reached, sender);
         let is_in_core = above.is_some_and(|(layer, _)| self.layers[&layer].is_core);
         let listener = listener.or_else(|| self.find_core(&descent).filter(|_| !is_in_core));
         let row = &self.profile.catalogue[descent.occasion.event];
-        let to = match (&listener, &row.end) {
+        relay.to = match (&listener, &row.end) {
             (Some(listener), _) => Party::Mod(listener.hook.plugin),
             (None, End::Registry) => Party::Actor("registry"),
             (None, End::Scheduler) => Party::Actor("scheduler"),
             (None, _) => Party::Actor("host"),
         };
-        self.trace(descent.depth, from, to, |chain| {
+        self.trace(descent.depth, from, relay.to, |chain| {
             format!("{} {}", chain.profile.catalogue[descent.occasion.event].name, descent.input)
         });
         if let Some((layer, _)) = above.filter(|_| self.is_traced) {
-            let given = &self.layers[&layer].entry.input;
+            let given = self.layers[&layer].real_input();
             let changed =
                 descent.input.fields().iter().filter(|(key, value)| given.get(key) != value);
             let changes = Value::record(changed.cloned()).to_string();
             self.last_step().into_iter().for_each(|step| step.changes = Some(changes.clone()));
         }
-        let mut relay = Relay {
-            depth: descent.depth,
-            began: self.now,
-            owner: above.map(|(layer, _)| layer),
-            waiters: vec![waiter],
-            below: Below::Nothing,
-            passed,
-            from,
-            to,
-        };
         if let Some(listener) = listener {
             let layer = self.new_id();
             relay.below = Below::Layer(layer);
@@ -169,6 +192,20 @@ impl Chain {
                 });
                 is_void.then(|| Ok(record! { "value": Value::Undefined }))
             }
+        }
+    }
+
+    /// Takes in what the host's side has answered for a relay.
+    pub(super) fn take_reply(&mut self, id: Id, result: Result<Value, Failure>) {
+        let Some(relay) = self.relays.get_mut(&id) else { return };
+        match std::mem::replace(&mut relay.below, Below::Nothing) {
+            Below::Clearance(above, mut descent) => {
+                let waiters = std::mem::take(&mut relay.waiters);
+                descent.cleared = Some(conceal::cleared_by(result));
+                self.descend(id, above, *descent, waiters);
+            }
+            Below::Ask => self.complete(id, result.into()),
+            other => relay.below = other,
         }
     }
 
@@ -224,7 +261,7 @@ impl Chain {
         self.trace(depth, from, to, |_| "abandoned".to_owned());
         match below {
             Below::Layer(layer) => drop(self.close_layer(layer)),
-            Below::Ask => self.report(Report::Withdraw(id)),
+            Below::Ask | Below::Clearance(..) => self.report(Report::Withdraw(id)),
             Below::Nothing => {}
         }
     }

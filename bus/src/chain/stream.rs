@@ -4,6 +4,7 @@
 //! a layer fails and falls back on the stream beneath it, that stream's chunks simply go further up.
 
 use super::call::{Child, NO_PROMISE};
+use super::conceal::ONLY_PASS_OR_DENY;
 use super::relay::Waiter;
 use super::{Chain, Delivery, Id, Report, Ticket};
 use crate::failure::Failure;
@@ -41,7 +42,11 @@ impl Chain {
 
     pub(super) fn offer(&mut self, id: Id, ticket: Ticket, chunk: Option<Value>) {
         let Some(call) = self.calls.get(&id) else { return };
-        let event = self.layers[&call.payer.layer].entry.occasion.event;
+        let layer = &self.layers[&call.payer.layer];
+        let event = layer.entry.occasion.event;
+        if layer.concealed.is_some() && chunk.is_some() {
+            return self.resolve(id, ticket, Failure::threw(ONLY_PASS_OR_DENY).into());
+        }
         if let Some(Err(why)) = chunk.as_ref().map(|chunk| self.profile.check_chunk(event, chunk)) {
             return self.resolve(id, ticket, Failure::threw(why).into());
         }

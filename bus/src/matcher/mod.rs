@@ -109,6 +109,15 @@ impl Matcher {
         }
     }
 
+    /// Whether it has one of the strings that `is_among` accepts as a literal.
+    pub fn names_any(&self, is_among: &impl Fn(&str) -> bool) -> bool {
+        match self {
+            Self::Is(literal) => literal.as_str().is_some_and(is_among),
+            Self::AnyOf(choices) => choices.iter().any(|choice| choice.names_any(is_among)),
+            Self::Regex(_) | Self::Has(_) => false,
+        }
+    }
+
     /// Whether any event at all could match.
     pub fn is_satisfiable(&self) -> bool {
         match self {

@@ -3,6 +3,7 @@
 //! Only the host writes here. A Mod's JSON can select an attempt or replace its output, but it
 //! cannot add an attempt, hide one, or turn a failure into a success.
 
+use crate::profile::{Profile, Size};
 use crate::{Value, record};
 
 /// What became of one attempt.
@@ -36,8 +37,14 @@ pub enum Choice {
     Native(usize),
     /// This attempt was refused or cancelled, and the model must be told so.
     Unsuccessful(usize),
+    /// An attempt ran, but its result could not be shown to hooks. The model gets this notice.
+    Withheld(String),
     /// A Mod's own result.
     Supplied {
+        /// The attempt whose result it replaces, if there is one.
+        replaces: Option<usize>,
+        /// The result as the Mod gave it.
+        whole: Value,
         /// A record of the strings `output` and `error`.
         record: Value,
         /// Whether the call counts as failed.
@@ -50,8 +57,9 @@ pub enum Choice {
 #[derive(Debug)]
 struct Entry {
     fate: Fate,
-    /// The `result` that hooks were given.
+    /// The answer that hooks were given.
     shown: Value,
+    is_withheld: bool,
 }
 
 /// The attempts of one call, in the order in which they ended.
@@ -62,11 +70,19 @@ pub struct Ledger {
 
 const OMITTED: &str = "This result is too large to show to a Mod. Return it unchanged, with its ref, to keep all of it.";
 
+fn withheld_notice(payload_limit: usize) -> String {
+    format!(
+        "The tool ran, but its result was withheld: Mods must check it, and they can be shown at most {} and 100 levels. Ask for less at a time.",
+        Size(payload_limit)
+    )
+}
+
 impl Ledger {
     /// Records an attempt, and gives what `next` resolves to.
     ///
     /// `result` is the host's record of it, or `None` if that could not be made into a value.
-    pub fn record(&mut self, fate: Fate, result: Option<Value>, payload_limit: usize) -> Value {
+    pub fn record(&mut self, fate: Fate, result: Option<Value>, profile: &Profile) -> Value {
+        let payload_limit = profile.limits.payload;
         let is_error = fate != Fate::Ran { is_error: false };
         let answer_for = |result: Value| {
             let text = match result.get("output") {
@@ -79,8 +95,13 @@ impl Ledger {
         // The margin leaves room for the fields beside them.
         let fits = |value: &Value| value.weight() <= payload_limit.saturating_sub(64);
         let whole = result.filter(fits).map(answer_for).filter(|answer| fits(answer.get("text")));
-        let answer = whole.unwrap_or_else(|| answer_for(record! { "output": OMITTED }));
-        self.entries.push(Entry { fate, shown: answer.get("result").clone() });
+        let is_withheld = whole.is_none() && profile.rules.withholds_unseen_results;
+        let answer = match whole {
+            Some(answer) => answer,
+            None if is_withheld => answer_for(record! { "output": withheld_notice(payload_limit) }),
+            None => answer_for(record! { "output": OMITTED }),
+        };
+        self.entries.push(Entry { fate, shown: answer.clone(), is_withheld });
         answer
     }
 
@@ -90,7 +111,7 @@ impl Ledger {
     }
 
     /// Weighs the chain's answer against the facts.
-    pub fn choose(&self, answer: &Value) -> Choice {
+    pub fn choose(&self, answer: &Value, profile: &Profile) -> Choice {
         let is_success = |entry: &Entry| entry.fate == Fate::Ran { is_error: false };
         let since_success =
             self.entries.iter().enumerate().rev().take_while(|(_, e)| !is_success(e));
@@ -107,7 +128,10 @@ impl Ledger {
         let selected = numbered.find(|(at, _)| *answer.get("ref") == Value::from(at + 1));
         let last = self.entries.iter().enumerate().next_back();
         match (selected, last) {
-            (Some((at, entry)), _) if entry.shown == *result => match entry.fate {
+            (Some((at, entry)), _) if entry.shown.get("result") == result => match entry.fate {
+                Fate::Ran { .. } if entry.is_withheld => {
+                    Choice::Withheld(withheld_notice(profile.limits.payload))
+                }
                 Fate::Ran { .. } => Choice::Native(at),
                 _ => Choice::Unsuccessful(at),
             },
@@ -120,9 +144,33 @@ impl Ledger {
                 let record = response_record(result);
                 let source = selected.or(last).map(|(_, entry)| &entry.fate);
                 let has_failed = source.is_some_and(|fate| *fate != Fate::Ran { is_error: false });
-                Choice::Supplied { is_error: has_failed || record.field("error").is_some(), record }
+                Choice::Supplied {
+                    replaces: selected.or(last).map(|(at, _)| at),
+                    whole: result.clone(),
+                    is_error: has_failed || record.field("error").is_some(),
+                    record,
+                }
             }
         }
+    }
+}
+
+/// A tool's answer says the same twice, in `result` and in `text`. If a hook has changed only one of
+/// them, the other follows, so that what the hook took out cannot come back through it.
+pub(crate) fn keep_in_step(beneath: &Value, answer: Value) -> Value {
+    let is_same = |key| answer.get(key) == beneath.get(key);
+    match (answer.get("text"), is_same("result"), is_same("text")) {
+        (Value::String(_), false, true) => {
+            let record = response_record(answer.get("result"));
+            let text = record.field("output").unwrap_or(record.get("error"));
+            answer.with("text", text.clone())
+        }
+        (text @ Value::String(_), true, false) => {
+            let has_failed = *beneath.get("isError") == Value::Bool(true);
+            let key = if has_failed { "error" } else { "output" };
+            answer.with("result", Value::record([(key, text.clone())]))
+        }
+        _ => answer,
     }
 }
 

@@ -3,9 +3,12 @@
 mod alias;
 mod envelope;
 mod ledger;
+mod turns;
 mod verdict;
 
 pub use self::alias::ToolAlias;
 pub use self::envelope::{HOST_FIELDS, arguments_of, event_for};
+pub(crate) use self::ledger::keep_in_step;
 pub use self::ledger::{Choice, Fate, Ledger};
+pub use self::turns::Turns;
 pub use self::verdict::Verdict;

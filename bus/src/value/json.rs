@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use super::{MAX_DEPTH, TooDeep, Value};
 
 /// The largest integer below which a JavaScript number holds every integer exactly.
-const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
+pub(super) const EXACT_INTEGERS: f64 = 9_007_199_254_740_992.0;
 
 impl Value {
     /// Copies JSON. Integers beyond 2^53 round, as they do in JavaScript.
@@ -55,27 +55,6 @@ impl Value {
                 .collect(),
         }
     }
-
-    /// Like [`Self::to_json`], but parts that still equal `original` are taken from it. A large
-    /// integer that a Mod did not touch therefore comes back unrounded.
-    pub fn to_json_like(&self, original: &Json) -> Json {
-        match (self, original) {
-            (Self::Number(number), Json::Number(exact)) if exact.as_f64() == Some(*number) => {
-                original.clone()
-            }
-            (Self::List(items), Json::Array(_)) => items
-                .iter()
-                .enumerate()
-                .map(|(at, item)| item.to_json_like(&original[at]))
-                .collect(),
-            (Self::Record(fields), Json::Object(_)) => fields
-                .iter()
-                .filter(|(_, value)| !value.is_undefined())
-                .map(|(key, value)| (key.to_string(), value.to_json_like(&original[&**key])))
-                .collect(),
-            _ => self.to_json(),
-        }
-    }
 }
 
 /// Compact JSON, or `undefined`.
@@ -90,14 +69,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn an_untouched_large_integer_survives_a_rewrite_beside_it() {
-        let original = json!({ "id": 9_007_199_254_740_993_u64, "text": "a" });
-        let rewritten = Value::from_json(&original).unwrap().with("text", "b");
-        let expected = json!({ "id": 9_007_199_254_740_993_u64, "text": "b" });
-        assert_eq!(rewritten.to_json_like(&original), expected);
-    }
 
     #[test]
     fn nesting_is_accepted_up_to_the_limit() {

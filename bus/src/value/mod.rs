@@ -3,10 +3,13 @@
 //! A clone shares the tree. Each list and record knows its weight and depth, so that a shared
 //! subtree is checked against the payload limits without being walked.
 
+mod exact;
 mod json;
 mod wire;
 
 use std::sync::Arc;
+
+pub use self::exact::InexactInteger;
 
 /// How deeply lists and records may nest. It keeps every recursive walk far from a stack overflow.
 pub const MAX_DEPTH: usize = 100;

@@ -14,6 +14,8 @@ use super::{Approval, Turn};
 pub struct ToolRunner {
     pub permissions: Permissions,
     pub workspace: PathBuf,
+    /// The most bytes of output that a tool keeps.
+    pub capture: usize,
 }
 
 pub struct Report {
@@ -46,7 +48,7 @@ impl ToolRunner {
         let refusal = if !tools::NAMES.contains(&name.as_str()) && !is_of_mod() {
             Some(format!("There is no tool {name}. The tools are {}.", tools::NAMES.join(", ")))
         } else {
-            self.permissions.denial(name).or(fault)
+            self.permissions.rules.denial(name).or(fault)
         };
         let request = request.cancel_on(turn.cancel.clone());
         // A call that can never run stays away from the Mods, but it still counts.
@@ -59,21 +61,28 @@ impl ToolRunner {
             }
         }
         let outcome = pending.outcome().await;
-        let (mut text, is_error) = (tools::within_budget(outcome.text()), outcome.is_error());
-        outcome.context.iter().for_each(|more| text += &format!("\n\n{more}"));
+        let mut text = outcome.text();
+        let mut is_error = outcome.is_error();
+        let mut context = outcome.context.clone();
         if let Some(ran) = outcome.attempts.last().filter(|attempt| attempt.fate.has_run()) {
             let mut facts =
                 json!({ "tool_name": name, "tool_use_id": id, "tool_input": *ran.input });
             facts[if is_error { "error" } else { "tool_response" }] = text.as_str().into();
-            // The tool has run, so the model must have its result whatever becomes of this.
-            let after = turn
-                .classic(if is_error { "PostToolUseFailure" } else { "PostToolUse" }, facts)
-                .await
-                .unwrap_or_default();
-            texts(&after["additionalContext"])
-                .chain(after["block"].as_str())
-                .for_each(|more| text += &format!("\n\n{more}"));
+            let event = if is_error { "PostToolUseFailure" } else { "PostToolUse" };
+            match turn.classic(event, facts).await {
+                Ok(after) => {
+                    let added = texts(&after["additionalContext"]).chain(after["block"].as_str());
+                    context.extend(added.map(str::to_owned));
+                }
+                Err(error) => {
+                    text = format!("{}\nThe tool did run.", error.withheld_result());
+                    is_error = true;
+                    context.clear();
+                }
+            }
         }
+        let mut text = tools::within_budget(text);
+        context.iter().for_each(|more| text += &format!("\n\n{more}"));
         turn.printer.tool_call(&summary(name, &outcome), &details((id, name), &outcome, &text));
         let ends_turn = match outcome.result {
             ToolResult::Failed(error @ Error::ToolCallLimit(_)) => Some(error),
@@ -113,29 +122,38 @@ impl ToolRunner {
                 return attempt.refuse(format!("The arguments of {name} are not valid: {why}"));
             }
         };
-        let verdict = before["ask"].as_str().map_or_else(
-            || self.permissions.verdict(name, &action),
-            |why| Verdict::Ask(why.to_owned()),
-        );
+        let asked_before = before["ask"].as_str();
+        let verdict = match (asked_before, self.permissions.verdict(name, &action)) {
+            (Some(added), Verdict::Ask(own)) => Verdict::Ask(format!("{added}; {own}")),
+            (Some(added), Verdict::Allow) => Verdict::Ask(added.to_owned()),
+            (_, own) => own,
+        };
         if let Verdict::Ask(why) = attempt.check(verdict).await {
-            if !self.permissions.mode_approves(&action) {
+            let needs_person = asked_before.is_some() || attempt.needs_person();
+            if needs_person || !self.permissions.mode_approves(&action, turn.authority) {
                 let facts = json!({ "tool_name": name, "tool_input": **attempt.input() });
                 // A Mod can refuse here, but only the user can approve.
-                let decision =
-                    turn.classic("PermissionRequest", facts).await.unwrap_or_default()["decision"]
-                        .take();
+                let decision = match turn.classic("PermissionRequest", facts).await {
+                    Ok(mut answer) => answer["decision"].take(),
+                    Err(error) => return attempt.refuse(error.to_string()),
+                };
+                let asker =
+                    attempt.tightened_by().map(|plugin| format!("{plugin}: ")).unwrap_or_default();
                 if decision["behavior"] == "deny" {
                     return attempt.refuse(
                         decision["message"].as_str().unwrap_or("A Mod refused the permission."),
                     );
                 }
                 if !turn.approver.is_present() {
+                    let remedy = if needs_person {
+                        "Only a person can answer a Mod's question, so use a terminal."
+                    } else {
+                        "See --approval-mode and permissions.allow."
+                    };
                     return attempt.refuse(format!(
-                        "{name} needs approval ({why}), and nobody could be asked. See --approval-mode and permissions.allow."
+                        "{name} needs approval ({asker}{why}), and nobody could be asked. {remedy}"
                     ));
                 }
-                let asker =
-                    attempt.tightened_by().map(|plugin| format!("{plugin}: ")).unwrap_or_default();
                 let changed = changed_by(attempt.rewritten_by());
                 turn.printer.end_stream();
                 let question = format!("{name}{changed} needs approval ({asker}{why})\n{action}");
@@ -154,7 +172,7 @@ impl ToolRunner {
             attempt.approve();
         }
         let cancelled = attempt.cancelled();
-        attempt.run_to_end(|_| action.run(cancelled)).await;
+        attempt.run_to_end(|_| action.run(self.capture, cancelled)).await;
     }
 }
 
@@ -172,6 +190,7 @@ fn summary(name: &str, outcome: &ToolOutcome<Output>) -> String {
     let ending = match (&outcome.result, last.and_then(|attempt| attempt.tightened_by.as_ref())) {
         (ToolResult::Native(Ok(_)), _) => "ran".to_owned(),
         (ToolResult::Native(Err(_)), _) => "ran and failed".to_owned(),
+        (ToolResult::Supplied { by: None, .. }, _) => "ran, but its result was withheld".to_owned(),
         (ToolResult::Supplied { by, .. }, _) => format!("got its result from {}", named(by)),
         (ToolResult::Denied { by, .. }, _) => format!("was denied by {}", named(by)),
         (ToolResult::Refused(_), Some(plugin)) => format!("was refused after a check by {plugin}"),

@@ -23,8 +23,8 @@ use self::model::{Model, Reply, ToolUse};
 use self::moments::texts;
 use self::permissions::Permissions;
 use crate::args::ApprovalMode;
-use crate::home::Home;
 use crate::output::Printer;
+use crate::rules::Rules;
 
 /// A model that keeps calling tools is stopped here.
 const MOST_REQUESTS_IN_A_TURN: usize = 200;
@@ -62,6 +62,7 @@ impl Approver for Nobody {
 /// What one turn works with.
 pub struct Turn<'a> {
     pub session: &'a Session,
+    pub authority: &'a Authority,
     pub printer: &'a Printer,
     pub approver: &'a dyn Approver,
     pub cancel: &'a CancellationToken,
@@ -85,7 +86,6 @@ pub struct Agent {
     /// Made at the first prompt, since it loads the system's certificates.
     model: OnceCell<Model>,
     tools: ToolRunner,
-    authority: Authority,
     instructions: String,
     memory: RefCell<Memory>,
 }
@@ -95,20 +95,32 @@ impl Agent {
         settings: &Settings,
         mode: ApprovalMode,
         workspace: &Path,
-        home: &Home,
-        authority: Authority,
+        profile: &modrail::Profile,
     ) -> anyhow::Result<Self> {
-        let permissions = Permissions::new(settings, mode, workspace, home.path())?;
+        let rules = Rules::read(settings, &tools::aliases())?;
+        let permissions = Permissions { rules, mode, workspace: workspace.to_owned() };
+        // Hooks must see a result whole, or be told that it is too large. It is cut after them.
+        let capture = if profile.rules.withholds_unseen_results {
+            profile.limits.payload
+        } else {
+            tools::OUTPUT_BUDGET
+        };
         Ok(Self {
             model: OnceCell::new(),
-            tools: ToolRunner { permissions, workspace: workspace.to_owned() },
-            authority,
+            tools: ToolRunner { permissions, workspace: workspace.to_owned(), capture },
             instructions: format!(
                 "You are a coding agent. The workspace is {}. Use the tools to look and act, and answer briefly.",
                 workspace.display()
             ),
             memory: RefCell::default(),
         })
+    }
+
+    /// A message for each permission rule that names no tool of this session.
+    pub fn rules_without_effect(&self, session: &Session) -> Vec<String> {
+        let of_mods = session.tools().into_iter().map(|tool| tool.name);
+        let names: Vec<_> = tools::NAMES.map(str::to_owned).into_iter().chain(of_mods).collect();
+        self.tools.permissions.rules.without_effect(&names)
     }
 
     pub fn has_endpoint(&self) -> bool {

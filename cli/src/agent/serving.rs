@@ -1,7 +1,7 @@
 //! What the agent does for a Mod's calls.
 
 use anyhow::{Context, ensure};
-use modrail::services::Need;
+use modrail::services::{Authority, Need};
 use modrail::{Call, Session, ToolRequest, Verdict};
 use serde_json::{Value as Json, json};
 
@@ -24,8 +24,8 @@ fn text_of(content: &Json) -> String {
 }
 
 impl Agent {
-    pub async fn complete(&self, call: &Call) -> anyhow::Result<Json> {
-        self.authority.check(call, &Need::Model).await.map_err(anyhow::Error::msg)?;
+    pub async fn complete(&self, authority: &Authority, call: &Call) -> anyhow::Result<Json> {
+        authority.check(call, &Need::Model).await.map_err(anyhow::Error::msg)?;
         let unsupported =
             ["tools", "schema", "from"].into_iter().find(|field| !call.input[field].is_null());
         ensure!(
@@ -85,7 +85,7 @@ impl Agent {
     pub fn verdict(&self, tool: &str, input: &Json) -> Json {
         let permissions = &self.tools.permissions;
         let verdict = match Action::parse(tool, input, &self.tools.workspace) {
-            _ if permissions.denial(tool).is_some() || !tools::NAMES.contains(&tool) => {
+            _ if permissions.rules.denial(tool).is_some() || !tools::NAMES.contains(&tool) => {
                 Verdict::Deny(format!("{tool} is no tool that can be called"))
             }
             Ok(action) => permissions.verdict(tool, &action),

@@ -13,10 +13,9 @@ use crate::agent::{Approver, Nobody};
 use crate::args::{HostArgs, InputFormat};
 use crate::home::Home;
 use crate::host::Host;
-use crate::signals::Signals;
+use crate::signals::{INTERRUPTED, Signals};
 
 const PASSED_CALL_LIMIT: u8 = 55;
-const INTERRUPTED: u8 = 130;
 
 /// Runs one turn to its result. A signal cancels it, and so does `interrupted`.
 async fn take_turn(

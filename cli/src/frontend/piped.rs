@@ -16,6 +16,7 @@ use crate::output::Printer;
 const LONGEST_LINE: u64 = 16 << 20;
 /// How far input is read ahead of the running turn, in search of an interrupt.
 const MOST_QUEUED: usize = 256;
+const MOST_QUEUED_BYTES: usize = 16 << 20;
 
 enum Input {
     /// A prompt, or why its line cannot be read. Either gets a result.
@@ -111,7 +112,9 @@ impl Inbox {
     }
 
     async fn interrupted(&mut self) {
-        while self.queued.len() < MOST_QUEUED {
+        while self.queued.len() < MOST_QUEUED
+            && self.queued.iter().flatten().map(String::len).sum::<usize>() < MOST_QUEUED_BYTES
+        {
             match self.read().await {
                 Some(true) => return,
                 Some(false) => {}
@@ -124,7 +127,7 @@ impl Inbox {
 
 /// Tells whether the last turn succeeded.
 pub async fn run(host: &mut Host, format: InputFormat, signals: &mut Signals) -> bool {
-    let (sender, inputs) = mpsc::channel(16);
+    let (sender, inputs) = mpsc::channel(1);
     std::thread::spawn(move || {
         if let Err(error) = read_input(format, &sender) {
             let _ = sender
@@ -133,7 +136,7 @@ pub async fn run(host: &mut Host, format: InputFormat, signals: &mut Signals) ->
     });
     let mut inbox = Inbox { inputs, queued: VecDeque::new(), printer: Rc::clone(&host.printer) };
     let mut succeeded = true;
-    while !host.wants_to_quit && !signals.must_exit {
+    while !host.wants_to_quit && !signals.must_exit && crate::stdio::lost().is_none() {
         let turn = tokio::select! {
             turn = inbox.next_turn() => turn,
             () = signals.next() => {

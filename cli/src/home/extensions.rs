@@ -8,7 +8,7 @@ use modrail::{Activation, Consent, Engine, Error, Isolation, LoadStage, Plugin, 
 use walkdir::WalkDir;
 
 use super::state::{COPY_PREFIX, Installation};
-use super::{Home, State, workspace};
+use super::{Home, Owner, State, workspace};
 use crate::args::ExtensionAction;
 use crate::output::{self, say};
 
@@ -31,7 +31,6 @@ pub fn run(home: &Home, action: ExtensionAction) -> anyhow::Result<()> {
         }
         ExtensionAction::Uninstall { name } => {
             State::update(home, |state| {
-                state.grants.remove(&name);
                 state.extensions.remove(&name).with_context(|| missing(&name))
             })?;
             say(&format!("Uninstalled {name}."));
@@ -75,7 +74,11 @@ fn install(home: &Home, source: &Path, has_consent: bool) -> anyhow::Result<()> 
             .with_context(|| format!("{name} cannot be copied"))?;
         let folder = copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned();
         let enabled = state.extensions.get(name).is_none_or(|earlier| earlier.enabled);
-        state.extensions.insert(name.to_owned(), Installation { folder, enabled });
+        let source = Some(plugin.root().canonicalize()?.to_string_lossy().into_owned());
+        // A plugin from elsewhere is another Mod, whatever its name.
+        let earlier = state.extensions.remove(name).filter(|earlier| earlier.source == source);
+        let grants = earlier.map(|earlier| earlier.grants).unwrap_or_default();
+        state.extensions.insert(name.to_owned(), Installation { folder, enabled, source, grants });
         Ok((enabled, state.trusting(&workspace()?).is_some()))
     });
     let (is_enabled, is_trusted) = state?;
@@ -119,7 +122,7 @@ fn list(home: &Home) -> anyhow::Result<()> {
     if extensions.is_empty() {
         say("No plugins are installed.");
     }
-    for (name, Installation { folder, enabled }) in extensions {
+    for (name, Installation { folder, enabled, .. }) in extensions {
         let about = match Plugin::open(home.extensions_folder().join(folder)) {
             Ok(plugin) => format!(
                 "{}\t{}",
@@ -133,19 +136,27 @@ fn list(home: &Home) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The enabled plugins, in the order of their names.
-pub fn enabled(home: &Home, state: &State) -> impl Iterator<Item = anyhow::Result<Plugin>> {
-    state.extensions.iter().filter(|(_, installation)| installation.enabled).map(
-        |(name, installation)| {
-            let opened = Plugin::open(home.extensions_folder().join(&installation.folder));
-            let plugin = opened.with_context(|| {
-                format!("the installed plugin {name} is broken; install it again, or uninstall it")
-            })?;
-            let (home, name, installation) = (home.clone(), name.clone(), installation.clone());
-            Ok(plugin.enabled_while(move || {
-                State::read(&home)
-                    .is_ok_and(|state| state.extensions.get(&name) == Some(&installation))
-            }))
-        },
-    )
+/// The enabled plugins, in the order of their names. With `is_one_turn`, one that is installed again
+/// meanwhile goes on as it was, since there is no later turn in which to take the new one.
+pub fn enabled(
+    home: &Home,
+    state: &State,
+    is_one_turn: bool,
+) -> Vec<anyhow::Result<(Plugin, Owner)>> {
+    let open = |(name, installation): (&String, &Installation)| {
+        let opened = Plugin::open(home.extensions_folder().join(&installation.folder));
+        let plugin = opened.with_context(|| {
+            format!("the installed plugin {name} is broken; install it again, or uninstall it")
+        })?;
+        let (home, name, copy) = (home.clone(), name.clone(), installation.folder.clone());
+        let owner = Owner::Installed { copy: copy.clone() };
+        let is_current =
+            move |now: &Installation| now.enabled && (is_one_turn || now.folder == copy);
+        let is_enabled = move || {
+            State::read(&home)
+                .is_ok_and(|state| state.extensions.get(&name).is_some_and(&is_current))
+        };
+        Ok((plugin.enabled_while(is_enabled), owner))
+    };
+    state.extensions.iter().filter(|(_, installation)| installation.enabled).map(open).collect()
 }

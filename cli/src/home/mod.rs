@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail};
 use modrail::{Scope, Settings};
 
-pub use self::state::State;
+pub use self::state::{HeldCopies, Owner, State};
 use crate::output;
 
 #[derive(Debug, Clone)]

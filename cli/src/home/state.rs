@@ -5,32 +5,32 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
-use modrail::Settings;
+use anyhow::{Context, anyhow, bail};
+use modrail::{Grants, Settings};
 use serde::{Deserialize, Serialize};
 
 use super::Home;
 use crate::save;
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 const RESET: &str =
     "mend it, or remove it to forget the installed plugins, trusted folders and saved grants";
 /// Only folders with this prefix are ours to remove.
 pub const COPY_PREFIX: &str = "copy-";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct State {
     version: u64,
-    #[serde(default)]
     pub extensions: BTreeMap<String, Installation>,
-    #[serde(default)]
     pub trusted: Vec<PathBuf>,
-    /// What the user has answered "always" to, for each plugin.
-    #[serde(default)]
-    pub grants: BTreeMap<String, modrail::Grants>,
+    /// What the user has answered "always" to, for Mods that are run from a folder.
+    folder_grants: Vec<FolderGrants>,
+    /// Version 1 kept such answers by name alone. These are the ones that no installation has.
+    #[serde(rename = "grants", skip_serializing_if = "BTreeMap::is_empty")]
+    pub ownerless_grants: BTreeMap<String, Grants>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +38,48 @@ pub struct Installation {
     /// Inside `extensions`. Each installation gets a new one.
     pub folder: String,
     pub enabled: bool,
+    /// The folder that it was copied from. Version 1 did not record that.
+    #[serde(default)]
+    pub source: Option<String>,
+    /// What the user has answered "always" to.
+    #[serde(default)]
+    pub grants: Grants,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct FolderGrants {
+    folder: String,
+    name: String,
+    grants: Grants,
+}
+
+/// The Mod that an answer of the user belongs to. Another with the same name has no part in it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Owner {
+    /// The installation that has this copy.
+    Installed { copy: String },
+    /// The Mod of this name in this real folder.
+    Folder { folder: String, name: String },
+}
+
+/// Keeps installed plugins' files on the disk for a session, even if they are replaced meanwhile.
+#[derive(Debug)]
+pub struct HeldCopies {
+    home: Home,
+    held: Vec<(String, File)>,
+}
+
+impl Drop for HeldCopies {
+    fn drop(&mut self) {
+        let copies: Vec<_> = self.held.drain(..).map(|(copy, _lock)| copy).collect();
+        let has_any_gone = |state: State| {
+            let is_named = |copy: &String| state.extensions.values().any(|one| one.folder == *copy);
+            !copies.iter().all(is_named)
+        };
+        if !copies.is_empty() && State::read(&self.home).is_ok_and(has_any_gone) {
+            let _ = State::update(&self.home, |_| Ok(()));
+        }
+    }
 }
 
 impl Home {
@@ -53,28 +95,29 @@ impl Home {
 impl State {
     pub fn read(home: &Home) -> anyhow::Result<Self> {
         let file = home.state_file();
-        let parse = |bytes: Vec<u8>| {
-            let json = Settings::parse_file(&bytes).map_err(|why| anyhow!("it {why}; {RESET}"))?;
-            ensure!(json["version"].is_u64(), "it has no version; {RESET}");
-            let version = &json["version"];
-            ensure!(
-                *version == FORMAT_VERSION,
-                "its format is version {version}, and this modrail reads {FORMAT_VERSION}; upgrade modrail"
-            );
-            serde_path_to_error::deserialize(json).map_err(|why| anyhow!("{why}; {RESET}"))
+        Self::read_file(&file).with_context(|| format!("{} cannot be read", file.display()))
+    }
+
+    fn read_file(file: &Path) -> anyhow::Result<Self> {
+        let Some(json) = Settings::read_file(file).map_err(|why| anyhow!("it {why}; {RESET}"))?
+        else {
+            return Ok(Self { version: FORMAT_VERSION, ..Self::default() });
         };
-        match fs::read(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self {
-                version: FORMAT_VERSION,
-                grants: BTreeMap::new(),
-                extensions: BTreeMap::new(),
-                trusted: Vec::new(),
-            }),
-            read => read
-                .map_err(anyhow::Error::from)
-                .and_then(parse)
-                .with_context(|| format!("{} cannot be read", file.display())),
+        match json["version"].as_u64() {
+            None => bail!("it has no version; {RESET}"),
+            Some(1..=FORMAT_VERSION) => {}
+            Some(other) => bail!(
+                "its format is version {other}, and this modrail reads up to {FORMAT_VERSION}; upgrade modrail"
+            ),
         }
+        let mut state: Self =
+            serde_path_to_error::deserialize(json).map_err(|why| anyhow!("{why}; {RESET}"))?;
+        if state.version == 1 {
+            for (name, installation) in &mut state.extensions {
+                installation.grants = state.ownerless_grants.remove(name).unwrap_or_default();
+            }
+        }
+        Ok(Self { version: FORMAT_VERSION, ..state })
     }
 
     /// Applies a change under a lock, so that two commands at once lose nothing.
@@ -94,20 +137,63 @@ impl State {
         Ok(result)
     }
 
-    /// What cannot be removed now is tried again at the next change.
+    /// A copy that a session holds, or that cannot be removed now, is tried again at the next change.
     fn remove_unused_copies(&self, home: &Home) {
         for entry in fs::read_dir(home.extensions_folder()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if name.starts_with(COPY_PREFIX)
                 && self.extensions.values().all(|installed| installed.folder != name)
+                && let Ok(copy) = File::open(entry.path())
+                && !matches!(copy.try_lock(), Err(fs::TryLockError::WouldBlock))
             {
                 let _ = fs::remove_dir_all(entry.path());
             }
         }
     }
 
+    /// Reads the state, and keeps each copy that it names from being removed.
+    pub fn read_and_hold(home: &Home) -> anyhow::Result<(Self, HeldCopies)> {
+        let hold = |installation: &Installation| {
+            let copy = File::open(home.extensions_folder().join(&installation.folder)).ok()?;
+            copy.lock_shared().is_ok().then(|| (installation.folder.clone(), copy))
+        };
+        let mut state = Self::read(home)?;
+        while !state.extensions.is_empty() {
+            let held = state.extensions.values().filter_map(hold).collect();
+            // A copy goes only after the state has stopped naming it.
+            let now = Self::read(home)?;
+            if now.extensions == state.extensions {
+                return Ok((now, HeldCopies { home: home.clone(), held }));
+            }
+            state = now;
+        }
+        Ok((state, HeldCopies { home: home.clone(), held: Vec::new() }))
+    }
+
     /// The trusted folder that `workspace` is in.
     pub fn trusting(&self, workspace: &Path) -> Option<&Path> {
         self.trusted.iter().map(PathBuf::as_path).find(|trusted| workspace.starts_with(trusted))
+    }
+
+    /// What the user has answered "always" to for a Mod. An installation that has gone has nothing.
+    pub fn grants_of(&mut self, owner: &Owner) -> Option<&mut Grants> {
+        match owner {
+            Owner::Installed { copy } => {
+                let mut installations = self.extensions.values_mut();
+                Some(&mut installations.find(|installation| installation.folder == *copy)?.grants)
+            }
+            Owner::Folder { folder, name } => {
+                let is_its = |saved: &FolderGrants| saved.folder == *folder && saved.name == *name;
+                if !self.folder_grants.iter().any(is_its) {
+                    let (folder, name) = (folder.clone(), name.clone());
+                    self.folder_grants.push(FolderGrants {
+                        folder,
+                        name,
+                        grants: Grants::default(),
+                    });
+                }
+                Some(&mut self.folder_grants.iter_mut().find(|saved| is_its(saved))?.grants)
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ use rmcp::model::{
 };
 use serde_json::{Value as Json, json};
 
+use super::tools::READ_RESOURCE;
 use super::{Proxy, remove};
 use crate::rpc::Answer;
 
@@ -31,7 +32,9 @@ impl List {
 impl Proxy {
     fn own_items(&self, list: List) -> Vec<Json> {
         let tool = |tool: modrail::ModTool| {
-            let schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+            let mut schema = tool.input_schema.as_object().cloned().unwrap_or_default();
+            // A client refuses the whole list if one tool lacks this.
+            schema.insert("type".to_owned(), "object".into());
             json!(Tool::new(tool.name, tool.description, schema))
         };
         let prompt = |command: modrail::Command| {
@@ -40,12 +43,56 @@ impl Proxy {
             json!(Prompt::new(command.name, Some(command.description), Some(vec![args])))
         };
         match list {
-            List::Tools => self.session.tools().into_iter().map(tool).collect(),
+            List::Tools => {
+                let tools = self.session.tools().into_iter();
+                tools.filter(|own| self.is_answered(&own.name)).map(tool).collect()
+            }
             List::Prompts => {
                 let commands = self.session.commands().into_iter();
                 commands.filter(|command| !command.is_disabled).map(prompt).collect()
             }
         }
+    }
+
+    fn is_answered(&self, own_tool: &str) -> bool {
+        let is_heard = self.session.hears_tool(own_tool);
+        if !is_heard {
+            self.warn_once(format!(
+                "{own_tool} is not listed, since no hook on tool.call answers it"
+            ));
+        }
+        is_heard && self.rules.denial(own_tool).is_none()
+    }
+
+    /// Takes out of a page the server's tools that cannot be called, and what the rest cannot keep to.
+    fn keep_callable(&self, server: &str, tools: &mut Vec<Json>) {
+        let is_hooked = self.session.is_hooked("tool.call");
+        tools.retain_mut(|tool| {
+            let name = format!("mcp__{server}__{}", tool["name"].as_str().unwrap_or_default());
+            let needs_task = is_hooked && tool["execution"]["taskSupport"] == "required";
+            if needs_task {
+                self.warn_once(format!(
+                    "{name} is not listed, since it runs only as a task, which no hook would hear"
+                ));
+            }
+            if is_hooked {
+                // A result that a Mod has changed may no longer fit the schema.
+                remove(tool, "", "outputSchema");
+                remove(tool, "/execution", "taskSupport");
+            }
+            let is_denied = self.rules.denial(&name).is_some();
+            self.server_tools.borrow_mut().insert(name);
+            !needs_task && !is_denied
+        });
+    }
+
+    /// Names the rules and the hooks that can match none of the tools, once all are known.
+    async fn report_without_effect(&self) {
+        let own = self.session.tools().into_iter().map(|tool| tool.name);
+        let mut tools: Vec<_> = self.server_tools.borrow().iter().cloned().chain(own).collect();
+        tools.push(READ_RESOURCE.to_owned());
+        self.rules.without_effect(&tools).into_iter().for_each(|why| self.warn_once(why));
+        self.session.report_unknown_tools(tools).await;
     }
 
     /// `initialize` or `server/discover`.
@@ -75,6 +122,7 @@ impl Proxy {
     /// One page of the server's list. The Mods' own items follow the last page.
     pub(super) async fn list(&self, list: List, method: &str, params: Json) -> Answer {
         let own = self.own_items(list);
+        let server = self.server_name(&params).await;
         let mut page = match self.server.ask(method, params).await {
             Err(error)
                 if error.code == ErrorCode::METHOD_NOT_FOUND
@@ -87,11 +135,13 @@ impl Proxy {
         let is_last = page["nextCursor"].is_null();
         if let Some(Json::Array(items)) = page.get_mut(list.key()) {
             items.retain(|item| own.iter().all(|mine| mine["name"] != item["name"]));
-            // A result that a Mod has replaced has no structured content, which a schema demands.
-            if list == List::Tools && self.session.is_hooked("tool.call") {
-                items.iter_mut().for_each(|tool| remove(tool, "", "outputSchema"));
+            if list == List::Tools {
+                self.keep_callable(&server, items);
             }
             items.extend(own.into_iter().filter(|_| is_last));
+        }
+        if list == List::Tools && is_last {
+            self.report_without_effect().await;
         }
         Ok(page)
     }

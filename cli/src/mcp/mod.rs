@@ -6,11 +6,13 @@
 mod approval;
 mod changes;
 mod lists;
+mod merge;
+mod results;
 mod server;
 mod tools;
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -23,12 +25,12 @@ use self::approval::Approvals;
 use self::changes::Changes;
 use self::lists::List;
 use self::server::ServerProcess;
-use crate::agent::permissions::Rules;
 use crate::args::McpArgs;
 use crate::home::Home;
 use crate::output;
 use crate::recipe::Recipe;
-use crate::rpc::{self, Answer, Incoming, Peer};
+use crate::rpc::{self, Answer, Incoming, Line, Outbox, Peer};
+use crate::rules::Rules;
 use crate::signals::Signals;
 
 const CANCELLED: &str = "notifications/cancelled";
@@ -53,6 +55,9 @@ struct Proxy {
     changes: Changes,
     /// The ids of the client's open requests that went to the server as they were.
     relayed: RefCell<HashSet<String>>,
+    /// The server's tools that have been listed, as Mods know them.
+    server_tools: RefCell<BTreeSet<String>>,
+    warned: RefCell<HashSet<String>>,
 }
 
 /// Whether a request is of a revision in which the server may send no request of its own.
@@ -74,6 +79,7 @@ enum Own {
     Handshake,
     List(List),
     CallTool,
+    ReadResource,
     GetPrompt,
 }
 
@@ -84,6 +90,7 @@ impl Own {
             "tools/list" => Self::List(List::Tools),
             "prompts/list" => Self::List(List::Prompts),
             "tools/call" => Self::CallTool,
+            "resources/read" => Self::ReadResource,
             "prompts/get" => Self::GetPrompt,
             _ => return None,
         })
@@ -99,11 +106,19 @@ impl Proxy {
             Own::Handshake => self.shake_hands(method, params).await,
             Own::List(list) => self.list(list, method, params).await,
             Own::CallTool => self.call_tool(params).await,
+            Own::ReadResource => self.read_resource(params).await,
             Own::GetPrompt => self.get_prompt(params).await,
         }
     }
 
-    fn hear_client(self: &Rc<Self>, mut message: Json) {
+    fn warn_once(&self, message: String) {
+        if !self.warned.borrow().contains(&message) {
+            output::warn(&message);
+            self.warned.borrow_mut().insert(message);
+        }
+    }
+
+    async fn hear_client(self: &Rc<Self>, mut message: Json, size: usize) {
         let method = message["method"].as_str().unwrap_or_default().to_owned();
         let id = message["id"].clone();
         match Own::of(&method) {
@@ -112,7 +127,7 @@ impl Proxy {
             Some(own) => {
                 let (proxy, params) = (Rc::clone(self), message["params"].take());
                 // A request that has been cancelled must have no answer.
-                self.client.answer(id, async move |cancel: CancellationToken| {
+                self.client.answer(id, size, async move |cancel: CancellationToken| {
                     cancel.run_until_cancelled(proxy.serve(own, &method, params)).await
                 });
             }
@@ -123,6 +138,7 @@ impl Proxy {
                     self.relayed.borrow_mut().insert(id.to_string());
                     self.changes.note_request(&message);
                 }
+                self.server.room().await;
                 self.server.send(&message);
             }
         }
@@ -133,14 +149,54 @@ impl Proxy {
         self.changes.forget(id);
     }
 
+    fn report_stray_output(&self, text: &str) {
+        const LONGEST_QUOTE: usize = 200;
+        let quote = &text[..text.floor_char_boundary(LONGEST_QUOTE)];
+        let server = self.server.name();
+        output::warn(&format!(
+            "{server} wrote this to standard output, and it is no message: {quote}"
+        ));
+    }
+
+    /// Gives a line back unless it is only a server's logging.
+    fn without_stray_output(&self, line: Line) -> Option<Line> {
+        match line {
+            Line::Message(message) if rpc::is_message(&message) => Some(Line::Message(message)),
+            Line::Message(other) => {
+                self.report_stray_output(&other.to_string());
+                None
+            }
+            Line::Unreadable(text, error) => match rpc::message_after_noise(&text) {
+                Some((noise, message)) => {
+                    self.report_stray_output(noise);
+                    Some(Line::Message(message))
+                }
+                None if text.starts_with('{')
+                    && ["\"jsonrpc\"", "\"result\""].iter().any(|key| text.contains(key)) =>
+                {
+                    Some(Line::Unreadable(text, error))
+                }
+                None => {
+                    self.report_stray_output(&text);
+                    None
+                }
+            },
+        }
+    }
+
     async fn relay_server(self: Rc<Self>, mut lines: Incoming) {
-        while let Some(line) = lines.recv().await {
-            match self.server.take(line) {
+        while let Some((line, _)) = lines.next().await {
+            match self.without_stray_output(line).and_then(|line| self.server.take(line)) {
                 Some(Ok(mut message)) => {
                     if message["method"].is_null() {
+                        // It must not answer a call that the proxy has, and so go past the hooks.
+                        if !self.relayed.borrow().contains(&message["id"].to_string()) {
+                            continue;
+                        }
                         self.forget(&message["id"]);
                     }
                     self.changes.note_acknowledgement(&mut message);
+                    self.client.room().await;
                     self.client.send(&message);
                 }
                 Some(Err((id, error))) if id.is_null() => {
@@ -174,9 +230,9 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     let (program, arguments) =
         args.server.split_first().context("give the server's command after --")?;
     let recipe = Recipe::new(home, args.session, false)?;
-    let (rules, mut signals) = (Rules::read(&recipe.settings)?, Signals::listen()?);
-    let started = async { anyhow::Ok(recipe.builder(0)?.start().await?) };
-    let session = tokio::select! {
+    let (rules, mut signals) = (Rules::read(&recipe.settings, &[])?, Signals::listen()?);
+    let started = async { anyhow::Ok(recipe.prepare(0)?.start().await?) };
+    let (session, _installations) = tokio::select! {
         started = started => started.map_err(|error| recipe.explain(error))?,
         () = signals.next() => return Ok(()),
     };
@@ -185,7 +241,7 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     let proxy = Rc::new(Proxy {
         session,
         rules,
-        client: Peer::new("the MCP client", rpc::standard_output(), CANCELLED),
+        client: Peer::new("the MCP client", Outbox::standard_output()?, CANCELLED),
         server: Peer::new(&format!("the MCP server {program}"), input, CANCELLED),
         name: args.name.map(OnceCell::from).unwrap_or_default(),
         client_capabilities: RefCell::default(),
@@ -193,11 +249,13 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
         approvals: Approvals::default(),
         changes: Changes::default(),
         relayed: RefCell::default(),
+        server_tools: RefCell::default(),
+        warned: RefCell::default(),
     });
     let mut relay = tokio::task::spawn_local(Rc::clone(&proxy).relay_server(rpc::read(output)));
     let wind_down = async {
         tokio::select! {
-            () = proxy.client.listen(|message| proxy.hear_client(message)) => {}
+            () = proxy.client.listen(async |message, size| proxy.hear_client(message, size).await) => {}
             () = proxy.relay_notices() => {}
             () = signals.next() => {}
         }
@@ -219,6 +277,7 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     proxy.client.finish(LAST_REQUESTS).await;
     proxy.session.shutdown().await;
     proxy.relay_notices().await;
+    proxy.client.flush(&mut signals).await;
     match lost_session {
         Some(error) => Err(error.into()),
         None if has_server_died => bail!("the MCP server {program} has ended ({status})"),

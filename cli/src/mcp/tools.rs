@@ -1,24 +1,31 @@
-//! `tools/call`, through the Mods.
+//! `tools/call` and `resources/read`, through the Mods.
 
 use modrail::{Attempt, ToolOutcome, ToolOutput, ToolRequest, ToolResult, Verdict};
 use rmcp::model::{CallToolResult, ContentBlock, ErrorData, TASKS_EXTENSION_ID};
 use serde_json::{Value as Json, json};
 
 use super::approval::{self, Decision};
+use super::results::{Changed, Shown};
 use super::{CLIENT_CAPABILITIES, Proxy, is_stateless, remove};
 use crate::rpc::Answer;
+use crate::rules::plain_server_name;
+
+/// The tool through which Claude Code's model reads a resource.
+pub const READ_RESOURCE: &str = "ReadMcpResourceTool";
+
+/// A request that hooks hear as a tool call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    CallTool,
+    ReadResource,
+}
 
 /// The server's answer, which goes to the client whole unless a Mod changes it.
 struct Served(Answer);
 
 impl ToolOutput for Served {
     fn record(&self) -> Json {
-        let text = match &self.0 {
-            Ok(result) => text_of(result),
-            Err(ErrorData { message, data: Some(data), .. }) => format!("{message}\n{data}"),
-            Err(error) => error.message.to_string(),
-        };
-        json!({ if self.is_error() { "error" } else { "output" }: text })
+        Shown::of(&self.0, self.is_error()).into_record()
     }
 
     fn is_error(&self) -> bool {
@@ -30,72 +37,92 @@ impl ToolOutput for Served {
     }
 }
 
-/// Whether each string in `data` is one of `texts`, or one of those is its JSON.
-fn repeats(data: &Json, texts: &[&str]) -> bool {
-    fn is_among(data: &Json, texts: &[&str]) -> bool {
-        match data {
-            Json::String(text) => texts.contains(&text.as_str()),
-            Json::Object(fields) => fields.values().all(|field| is_among(field, texts)),
-            _ => false,
-        }
-    }
-    is_among(data, texts)
-        || texts
-            .iter()
-            .any(|text| serde_json::from_str::<Json>(text).is_ok_and(|json| json == *data))
-}
-
-/// A result's text, and then as JSON its structured content and any field that is not known.
-fn text_of(result: &Json) -> String {
-    let blocks = result["content"].as_array().into_iter().flatten();
-    let mut texts: Vec<_> = blocks
-        .filter_map(|block| block["text"].as_str().or(block["resource"]["text"].as_str()))
-        .collect();
-    let is_data = |key: &str| !["content", "isError", "resultType", "_meta"].contains(&key);
-    let fields = result.as_object().into_iter().flatten();
-    let data = fields.filter(|(key, data)| is_data(key) && !repeats(data, &texts));
-    let data: Vec<_> = data.map(|(_, data)| data.to_string()).collect();
-    texts.extend(data.iter().map(String::as_str));
-    texts.join("\n")
-}
-
 fn error_result(text: String) -> Json {
     json!(CallToolResult::error(vec![ContentBlock::text(text)]))
 }
 
-fn answer_of(outcome: ToolOutcome<Served>) -> Answer {
-    let mut result = match outcome.result {
-        ToolResult::Native(Served(answer)) => answer?,
-        _ if outcome.is_error() => error_result(outcome.text()),
-        _ => json!(CallToolResult::success(vec![ContentBlock::text(outcome.text())])),
-    };
-    if let Some(Json::Array(content)) = result.get_mut("content") {
-        content.extend(outcome.context.into_iter().map(|text| json!(ContentBlock::text(text))));
+/// What a Mod has made of the server's answer, if it has kept the form in which it was shown that.
+fn change_in(outcome: &ToolOutcome<Served>) -> Option<Changed> {
+    let replacement = outcome.replacement.as_ref()?;
+    let original = &replacement.original;
+    match replacement.record() {
+        Ok(record) => Shown::of(&original.0, original.is_error()).changed_to(record, &original.0),
+        Err(why) => Some(Changed::Whole(Ok(error_result(format!(
+            "The tool ran, but its result was withheld, since {why}."
+        ))))),
     }
-    Ok(result)
+}
+
+impl Method {
+    fn name(self) -> &'static str {
+        match self {
+            Self::CallTool => "tools/call",
+            Self::ReadResource => "resources/read",
+        }
+    }
+
+    fn text_answer(self, text: String, is_error: bool, params: &Json) -> Answer {
+        match (self, is_error) {
+            (Self::CallTool, true) => Ok(error_result(text)),
+            (Self::CallTool, false) => {
+                Ok(json!(CallToolResult::success(vec![ContentBlock::text(text)])))
+            }
+            (Self::ReadResource, true) => Err(ErrorData::internal_error(text, None)),
+            (Self::ReadResource, false) => Ok(json!({
+                "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
+                "contents": [{ "uri": params["uri"], "text": text }],
+            })),
+        }
+    }
+
+    fn answer_of(self, mut outcome: ToolOutcome<Served>, params: &Json) -> Answer {
+        let is_error = outcome.is_error();
+        let context = std::mem::take(&mut outcome.context);
+        let answer = match change_in(&outcome) {
+            Some(Changed::Whole(answer)) => answer,
+            Some(Changed::Text(text)) => self.text_answer(text, is_error, params),
+            None => match outcome.result {
+                ToolResult::Native(Served(answer)) => answer,
+                _ => self.text_answer(outcome.text(), is_error, params),
+            },
+        };
+        let mut result = answer.map_err(|mut error| {
+            context.iter().for_each(|more| *error.message.to_mut() += &format!("\n\n{more}"));
+            error
+        })?;
+        for text in context {
+            let (list, block) = match self {
+                Self::CallTool => ("content", json!(ContentBlock::text(text))),
+                Self::ReadResource => ("contents", json!({ "uri": params["uri"], "text": text })),
+            };
+            let list = result.as_object_mut().map(|fields| fields.entry(list).or_insert(json!([])));
+            if let Some(Json::Array(blocks)) = list {
+                blocks.push(block);
+            }
+        }
+        Ok(result)
+    }
 }
 
 impl Proxy {
-    /// `mcp__SERVER__TOOL`. A stateless client may call before it has asked who the server is.
-    async fn known_as(&self, tool: &str, params: &Json) -> String {
+    /// The `SERVER` of `mcp__SERVER__TOOL`. A stateless client may call before it has asked who the
+    /// server is.
+    pub(super) async fn server_name(&self, params: &Json) -> String {
         if self.name.get().is_none() && is_stateless(params) {
             let _ = self.shake_hands("server/discover", json!({ "_meta": params["_meta"] })).await;
         }
-        let server = self.name.get_or_init(|| "server".to_owned());
-        let server = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        format!("mcp__{server}__{tool}")
+        plain_server_name(self.name.get_or_init(|| "server".to_owned()))
     }
 
     pub(super) async fn call_tool(&self, mut params: Json) -> Answer {
         let Some(name) = params["name"].as_str().map(str::to_owned) else {
             return Err(ErrorData::invalid_params("tools/call needs a name", None));
         };
-        let is_of_mod = self.session.tools().iter().any(|tool| tool.name == name);
-        let tool = if is_of_mod { name } else { self.known_as(&name, &params).await };
-        let native = match self.rules.verdict(&tool).unwrap_or(Verdict::Allow) {
-            // A call that can never run stays away from the Mods, which could answer it themselves.
-            Verdict::Deny(why) => return Ok(error_result(why)),
-            native => native,
+        let is_of_mod = self.session.has_tool(&name);
+        let tool = if is_of_mod {
+            name
+        } else {
+            format!("mcp__{}__{name}", self.server_name(&params).await)
         };
         let arguments = match params["arguments"].take() {
             Json::Null => json!({}),
@@ -106,6 +133,32 @@ impl Proxy {
             remove(&mut params, "", "task");
             remove(&mut params, &format!("{CLIENT_CAPABILITIES}/extensions"), TASKS_EXTENSION_ID);
         }
+        self.pass_through_mods(Method::CallTool, tool, arguments, params).await
+    }
+
+    pub(super) async fn read_resource(&self, params: Json) -> Answer {
+        let server = self.server_name(&params).await;
+        if let Some(why) = self.rules.denial(&format!("mcp__{server}__*")) {
+            return Err(ErrorData::internal_error(why, None));
+        }
+        let arguments = json!({ "server": server, "uri": params["uri"] });
+        self.pass_through_mods(Method::ReadResource, READ_RESOURCE.to_owned(), arguments, params)
+            .await
+    }
+
+    async fn pass_through_mods(
+        &self,
+        method: Method,
+        tool: String,
+        arguments: Json,
+        mut params: Json,
+    ) -> Answer {
+        let is_of_mod = self.session.has_tool(&tool);
+        let native = match self.rules.verdict(&tool).unwrap_or(Verdict::Allow) {
+            // A call that can never run stays away from the Mods, which could answer it themselves.
+            Verdict::Deny(why) => return method.text_answer(why, true, &params),
+            native => native,
+        };
         let mut decision = self.approvals.resume(&tool, &mut params);
         let id = format!("mcp_{}", self.calls.replace(self.calls.get() + 1));
         let mut call = self.session.tool_call(ToolRequest::new(id, &tool, arguments));
@@ -136,19 +189,31 @@ impl Proxy {
             attempt
                 .run(|input| {
                     has_run = true;
-                    async move { self.forward(tool, &input, params.clone(), was_asked).await }
+                    async move { self.forward(method, tool, &input, params.clone(), was_asked).await }
                 })
                 .await;
         }
-        answer_of(call.outcome().await)
+        method.answer_of(call.outcome().await, &params)
     }
 
-    async fn forward(&self, tool: &str, input: &Json, mut params: Json, was_asked: bool) -> Served {
-        params["arguments"] = input.clone();
-        let mut served = Served(self.server.ask("tools/call", params).await);
+    async fn forward(
+        &self,
+        method: Method,
+        tool: &str,
+        input: &Json,
+        mut params: Json,
+        was_asked: bool,
+    ) -> Served {
+        match method {
+            Method::CallTool => params["arguments"] = input.clone(),
+            Method::ReadResource => params["uri"] = input["uri"].clone(),
+        }
+        let mut served = Served(self.server.ask(method.name(), params).await);
         if let (true, Ok(result)) = (served.is_unfinished(), &mut served.0) {
             // No hook sees such a result, and it has no place for these.
-            ["content", "structuredContent"].into_iter().for_each(|key| remove(result, "", key));
+            ["content", "contents", "structuredContent"]
+                .into_iter()
+                .for_each(|key| remove(result, "", key));
             if was_asked {
                 self.approvals.carry(tool, input, result);
             }

@@ -1,36 +1,38 @@
 //! JSON-RPC 2.0, one message on each line. Messages stay JSON, so that a proxy loses no field.
 
+mod outbox;
 mod read;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::io::Write;
 use std::rc::Rc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use modrail::CancellationToken;
 use rmcp::model::ErrorData;
 use serde_json::{Value as Json, json};
 use tokio::sync::oneshot;
 use tokio_util::task::TaskTracker;
 
-use self::read::{Envelope, Line};
-pub use self::read::{Incoming, read};
+pub use self::outbox::Outbox;
+use self::read::Envelope;
+pub use self::read::{Incoming, Line, is_message, message_after_noise, read};
+use crate::signals::Signals;
 
 pub type Answer = Result<Json, ErrorData>;
-/// Takes each line that is sent. That the peer has gone is left for its reader to find.
-pub type Output = Box<dyn FnMut(Vec<u8>)>;
 
-pub fn standard_output() -> Output {
-    Box::new(|line| drop(std::io::stdout().write_all(&line)))
-}
+/// The bytes of the requests that are being answered. They cannot be made to wait in the input,
+/// since the answers that they need come the same way.
+const MOST_OPEN: usize = 256 << 20;
 
 /// The other side of a connection.
 pub struct Peer {
     name: String,
     /// It tells our ids from those that we relay, which may be another modrail's.
     id_prefix: String,
-    output: RefCell<Option<Output>>,
+    output: RefCell<Option<Outbox>>,
+    open_bytes: Cell<usize>,
     /// The method of the notification that cancels a request, whose `requestId` names it.
     cancellation: &'static str,
     last_id: Cell<u64>,
@@ -53,11 +55,12 @@ impl Drop for Asked<'_> {
 }
 
 impl Peer {
-    pub fn new(name: &str, output: Output, cancellation: &'static str) -> Rc<Self> {
+    pub fn new(name: &str, output: Outbox, cancellation: &'static str) -> Rc<Self> {
         Rc::new(Self {
             name: name.to_owned(),
             id_prefix: format!("modrail-{}-", std::process::id()),
             output: Some(output).into(),
+            open_bytes: Cell::default(),
             cancellation,
             last_id: Cell::default(),
             is_closed: Cell::default(),
@@ -76,11 +79,31 @@ impl Peer {
     }
 
     pub fn send(&self, message: &Json) {
-        if let (Some(output), Ok(mut line)) =
-            (&mut *self.output.borrow_mut(), serde_json::to_vec(message))
+        if let (Some(output), Ok(mut line)) = (&*self.output.borrow(), serde_json::to_vec(message))
         {
             line.push(b'\n');
-            output(line);
+            output.send(line);
+        }
+    }
+
+    /// Waits while the peer is behind with what it has been sent.
+    pub async fn room(&self) {
+        let room = self.output.borrow().as_ref().map(Outbox::room);
+        OptionFuture::from(room).await;
+    }
+
+    /// Waits until all has been written. After a signal it waits only briefly.
+    pub async fn flush(&self, signals: &mut Signals) {
+        let flushed = self.output.borrow().as_ref().map(Outbox::flushed);
+        let given_up = async {
+            if !signals.must_exit {
+                signals.next().await;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        };
+        tokio::select! {
+            _ = OptionFuture::from(flushed) => {}
+            () = given_up => crate::stdio::note_lost(std::io::Error::other("it was not read in time")),
         }
     }
 
@@ -100,6 +123,7 @@ impl Peer {
     }
 
     pub async fn ask(&self, method: &str, params: Json) -> Answer {
+        self.room().await;
         if self.is_closed.get() {
             return Err(self.ended());
         }
@@ -119,27 +143,43 @@ impl Peer {
     pub fn answer(
         self: &Rc<Self>,
         id: Json,
+        size: usize,
         work: impl AsyncFnOnce(CancellationToken) -> Option<Answer> + 'static,
     ) {
+        if self.open_bytes.get() + size > MOST_OPEN {
+            let why =
+                format!("{} MiB of requests are open; wait for some answers", MOST_OPEN >> 20);
+            return self.respond(&id, Err(ErrorData::internal_error(why, None)));
+        }
+        self.open_bytes.update(|open| open + size);
         let (peer, cancel) = (Rc::clone(self), CancellationToken::new());
         self.answering.borrow_mut().insert(id.to_string(), cancel.clone());
         self.tasks.spawn_local(async move {
             let answer = work(cancel).await;
+            peer.open_bytes.update(|open| open - size);
             peer.answering.borrow_mut().remove(&id.to_string());
             answer.into_iter().for_each(|answer| peer.respond(&id, answer));
         });
     }
 
-    /// Gives `hear` each message on standard input that is not taken in, until that closes. A line
-    /// that cannot be read is answered with its fault.
-    pub async fn listen(&self, hear: impl Fn(Json)) {
+    /// Gives `hear` each message on standard input that is not taken in, with its size, until that
+    /// closes or the output breaks. A line that cannot be read is answered with its fault.
+    pub async fn listen(&self, hear: impl AsyncFn(Json, usize)) {
         let mut lines = read(std::io::stdin());
-        while let Some(line) = lines.recv().await {
-            match self.take(line) {
-                Some(Ok(message)) => hear(message),
-                Some(Err((id, error))) => self.respond(&id, Err(error)),
-                None => {}
+        let hear_all = async {
+            while let Some((line, size)) = lines.next().await {
+                self.room().await;
+                match self.take(line) {
+                    Some(Ok(message)) => hear(message, size).await,
+                    Some(Err((id, error))) => self.respond(&id, Err(error)),
+                    None => {}
+                }
             }
+        };
+        let broken = self.output.borrow().as_ref().map(Outbox::broken);
+        tokio::select! {
+            () = hear_all => {}
+            _ = OptionFuture::from(broken) => {}
         }
     }
 

@@ -2,13 +2,17 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use std::sync::Arc;
+
 use rmcp::model::ErrorData;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 const LONGEST_LINE: usize = 64 << 20;
+/// What a message takes beside its text.
+const OVERHEAD: usize = 1 << 10;
 
 pub enum Line {
     Message(Json),
@@ -16,9 +20,17 @@ pub enum Line {
     Unreadable(String, ErrorData),
 }
 
-pub type Incoming = mpsc::UnboundedReceiver<Line>;
+/// The lines that have been read ahead.
+pub struct Incoming(mpsc::UnboundedReceiver<(Line, OwnedSemaphorePermit)>);
 
-/// JSON that is refused for a lone surrogate, or for deep nesting, still has this much.
+impl Incoming {
+    /// The next line and its size, or `None` once the source has closed.
+    pub async fn next(&mut self) -> Option<(Line, usize)> {
+        self.0.recv().await.map(|(line, room)| (line, room.num_permits()))
+    }
+}
+
+/// JSON that is refused for its deep nesting still has this much.
 #[derive(Deserialize, Default)]
 pub struct Envelope {
     #[serde(default)]
@@ -33,8 +45,56 @@ impl Envelope {
     }
 }
 
+/// Puts U+FFFD for each escaped half of a surrogate pair that stands alone. JavaScript writes one
+/// when it cuts text inside a character.
+fn without_lone_surrogates(text: &str) -> String {
+    let unit_at = |rest: &str| u16::from_str_radix(rest.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some(at) = rest.find('\\') {
+        mended += &rest[..at];
+        rest = &rest[at..];
+        let length = match (unit_at(rest), rest.get(6..).and_then(unit_at)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => 12,
+            (Some(0xD800..=0xDFFF), _) => {
+                mended.push(char::REPLACEMENT_CHARACTER);
+                rest = &rest[6..];
+                continue;
+            }
+            _ => rest.ceil_char_boundary(2),
+        };
+        mended += &rest[..length];
+        rest = &rest[length..];
+    }
+    mended + rest
+}
+
+/// Whether JSON is a request, a notification or an answer, and not a line of a server's log.
+pub fn is_message(json: &Json) -> bool {
+    let has_any = |keys: &[&str]| keys.iter().any(|key| json.get(key).is_some());
+    if json["jsonrpc"].is_string() {
+        return has_any(&["method", "result", "error"]);
+    }
+    // Some servers leave the version out of their answers, but a log has none of these.
+    let is_result = ["content", "contents", "tools", "capabilities"]
+        .iter()
+        .any(|key| json["result"].get(key).is_some());
+    has_any(&["id"]) && (is_result || json["error"]["code"].is_i64())
+}
+
+/// The message at the end of a line that begins with a server's stray output, and that output.
+pub fn message_after_noise(text: &str) -> Option<(&str, Json)> {
+    const MOST_TRIES: usize = 8;
+    text.match_indices("{\"").take(MOST_TRIES).find_map(|(at, _)| {
+        let message: Json = serde_json::from_str(&without_lone_surrogates(&text[at..])).ok()?;
+        is_message(&message).then(|| (&text[..at], message))
+    })
+}
+
 fn parse(bytes: &[u8]) -> Line {
-    let error = match serde_json::from_slice::<Json>(bytes) {
+    let mended = || without_lone_surrogates(&String::from_utf8_lossy(bytes));
+    let parsed = serde_json::from_slice::<Json>(bytes).or_else(|_| serde_json::from_str(&mended()));
+    let error = match parsed {
         Ok(message) if message["id"].is_array() || message["id"].is_object() => {
             let why = "an id must be a string or a number";
             return Line::Unreadable(String::new(), ErrorData::invalid_request(why, None));
@@ -65,27 +125,34 @@ fn skip(mut ends: Vec<u8>, source: &mut impl BufRead) -> io::Result<Line> {
     }
 }
 
-fn next_line(source: &mut impl BufRead) -> io::Result<Line> {
+fn next_line(source: &mut impl BufRead) -> io::Result<(Line, usize)> {
     loop {
         let mut bytes = Vec::new();
         match source.take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes)? {
             0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            LONGEST_LINE if !bytes.ends_with(b"\n") => return skip(bytes, source),
+            LONGEST_LINE if !bytes.ends_with(b"\n") => return Ok((skip(bytes, source)?, 0)),
             _ => {}
         }
         let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
         if !line.is_empty() {
-            return Ok(parse(line));
+            return Ok((parse(line), line.len()));
         }
     }
 }
 
-/// Reads on a thread that never waits for us, so that the other side cannot block while we write.
+/// Reads ahead on a thread, so that the other side can go on writing while we do.
 pub fn read(source: impl Read + Send + 'static) -> Incoming {
     let (sender, incoming) = mpsc::unbounded_channel();
+    let room = Arc::new(Semaphore::new(LONGEST_LINE + OVERHEAD));
     std::thread::spawn(move || {
         let mut source = BufReader::with_capacity(64 << 10, source);
-        while next_line(&mut source).is_ok_and(|line| sender.send(line).is_ok()) {}
+        while let Ok((line, length)) = next_line(&mut source) {
+            let taken = Arc::clone(&room).acquire_many_owned((length + OVERHEAD) as u32);
+            let Ok(taken) = futures::executor::block_on(taken) else { return };
+            if sender.send((line, taken)).is_err() {
+                return;
+            }
+        }
     });
-    incoming
+    Incoming(incoming)
 }

@@ -15,7 +15,8 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use crate::rpc::{self, Answer, Peer};
+use crate::rpc::{Answer, Outbox, Peer};
+use crate::rules::Rules;
 use crate::signals::Signals;
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -30,6 +31,7 @@ struct Open {
     /// Later sessions have higher ones.
     number: u64,
     session: Session,
+    rules: Rc<Rules>,
     /// Cancels its tool calls, also those that no hook hears.
     ended: CancellationToken,
 }
@@ -54,7 +56,9 @@ fn engine_error(error: Error) -> ErrorData {
         Error::Load(_) => "load",
         Error::StartUpTimedOut { .. } | Error::TimedOut { .. } => "timedOut",
         Error::Cancelled => "cancelled",
-        Error::Rejected(_) | Error::RequiredModFailed { .. } => "rejected",
+        Error::Rejected(_) | Error::RequiredModFailed { .. } | Error::GateClosed { .. } => {
+            "rejected"
+        }
         Error::BadInput { .. } => "badInput",
         Error::UnknownCommand(_) | Error::DisabledCommand(_) => "unknownCommand",
         Error::WorkerLost { .. } | Error::Internal(_) | Error::Closed => "ended",
@@ -164,7 +168,7 @@ impl Server {
             "event/stream" => self.raise_stream(session()?, &params).await,
             "stream/send" => self.send_chunk(&params).await,
             "tool/list" => Ok(tools::list(session()?)),
-            "tool/check" => tools::check_alone(session()?, parse(params)?).await,
+            "tool/check" => tools::check_alone(&open.clone()?, parse(params)?).await,
             _ => {
                 let why = format!("there is no method {method}");
                 Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, why, None))
@@ -172,7 +176,7 @@ impl Server {
         }
     }
 
-    fn hear(self: &Rc<Self>, mut message: Json) {
+    fn hear(self: &Rc<Self>, mut message: Json, size: usize) {
         let refuse =
             |id: &Json, why| self.host.respond(id, Err(ErrorData::invalid_request(why, None)));
         let is_answer = message.get("result").or(message.get("error")).is_some();
@@ -182,7 +186,7 @@ impl Server {
             (Some(Json::Null), Json::String(_)) => refuse(&Json::Null, "an id cannot be null"),
             (Some(id), Json::String(method)) => {
                 let server = Rc::clone(self);
-                self.host.answer(id, async move |cancel| {
+                self.host.answer(id, size, async move |cancel| {
                     Some(server.serve(&method, message["params"].take(), &cancel).await)
                 });
             }
@@ -194,7 +198,7 @@ impl Server {
 pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     let server = Rc::new(Server {
         engine: Engine::new(isolation)?,
-        host: Peer::new("the host", rpc::standard_output(), "cancel"),
+        host: Peer::new("the host", Outbox::standard_output()?, "cancel"),
         has_shaken_hands: Cell::default(),
         sessions: RefCell::default(),
         streams: RefCell::default(),
@@ -202,7 +206,7 @@ pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     });
     let mut signals = Signals::listen()?;
     tokio::select! {
-        () = server.host.listen(|message| server.hear(message)) => {
+        () = server.host.listen(async |message, size| server.hear(message, size)) => {
             server.host.finish(LAST_WORDS).await;
         }
         () = signals.next() => server.host.finish(Duration::ZERO).await,
@@ -212,5 +216,6 @@ pub async fn run(isolation: Isolation) -> anyhow::Result<()> {
     for open in sessions {
         server.end(&open).await;
     }
+    server.host.flush(&mut signals).await;
     Ok(())
 }

@@ -20,6 +20,7 @@ use super::{Open, Server, engine_error, failed};
 use crate::home::{self, Home};
 use crate::live::{Request, forward_to};
 use crate::rpc::Answer;
+use crate::rules::Rules;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -153,7 +154,7 @@ impl Start {
         self,
         builder: SessionBuilder,
         requests: &mpsc::UnboundedSender<Request>,
-    ) -> anyhow::Result<SessionBuilder> {
+    ) -> anyhow::Result<(SessionBuilder, Rules)> {
         let cwd = self.cwd.map_or_else(home::workspace, Ok)?;
         let settings = Settings::default().with(Scope::User, self.settings.into())?;
         let store_files = self.store.iter().flat_map(|path| {
@@ -165,8 +166,10 @@ impl Start {
             .chain(self.cache.clone())
             .fold(Authority::new(&cwd, &settings)?, |authority, path| authority.protect(&path));
         let Self { is_trusted, is_safe_mode, is_bare, .. } = self;
+        let profile = self.profile.profile()?;
+        let rules = Rules::read(&settings, &profile.tool_aliases)?;
         let mut builder = builder
-            .profile(self.profile.profile()?)
+            .profile(profile)
             .settings(settings)
             .activation(Activation { is_trusted, is_safe_mode, is_bare, ..Activation::default() })
             .cwd(cwd)
@@ -182,7 +185,8 @@ impl Start {
         for event in &self.serves {
             builder = builder.serve(event, forward_to(requests.clone()));
         }
-        self.plugins.into_iter().try_fold(builder, |builder, source| source.add_to(builder))
+        let add = |builder, source: Source| source.add_to(builder);
+        Ok((self.plugins.into_iter().try_fold(builder, add)?, rules))
     }
 }
 
@@ -198,7 +202,8 @@ impl Server {
         let (name, number) = (start.session.clone(), self.next_number());
         self.check_name(&name)?;
         let (sender, requests) = mpsc::unbounded_channel();
-        let builder = start.describe(self.engine.session(), &sender).map_err(|error| {
+        let mut tools = start.tools.clone();
+        let (builder, rules) = start.describe(self.engine.session(), &sender).map_err(|error| {
             error.downcast().map_or_else(|error| failed(format!("{error:#}")), engine_error)
         })?;
         let (session, started) = builder.launch().await.map_err(engine_error)?;
@@ -208,8 +213,20 @@ impl Server {
         // Another request may have taken the name meanwhile.
         self.check_name(&name)?;
         self.catch_up(&name, &session);
+        if !tools.is_empty() {
+            tools.extend(session.tools().into_iter().map(|tool| tool.name));
+            for why in rules.without_effect(&tools) {
+                self.tell(&name, &modrail::Notice::WithoutEffect(why));
+            }
+        }
         let answer = json!({ "id": session.id(), "workerProcessId": session.worker_process_id() });
-        let open = Open { name: name.clone(), number, session, ended: CancellationToken::new() };
+        let open = Open {
+            name: name.clone(),
+            number,
+            session,
+            rules: Rc::new(rules),
+            ended: CancellationToken::new(),
+        };
         self.sessions.borrow_mut().insert(name, open);
         Ok(answer)
     }
@@ -222,6 +239,7 @@ impl Server {
         mut requests: mpsc::UnboundedReceiver<Request>,
     ) {
         loop {
+            self.host.room().await;
             tokio::select! {
                 biased;
                 Some(request) = requests.recv() => {

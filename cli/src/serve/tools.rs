@@ -83,9 +83,18 @@ fn verdict_of(json: &Json) -> Verdict {
     }
 }
 
-pub(super) async fn check_alone(session: &Session, call: Call) -> Answer {
+pub(super) async fn check_alone(open: &Open, call: Call) -> Answer {
     let (native, request) = (verdict_of(&call.verdict), call.request()?);
-    Ok(session.check_tool(&request, native).await.to_answer().to_json())
+    let native = open.rules.tighten(request.tool(), native);
+    Ok(open.session.check_tool(&request, native).await.to_answer().to_json())
+}
+
+/// A Mod's change to an output that is not text, in the form that the host gave it.
+fn changed_structure(outcome: &ToolOutcome<Ran>) -> Option<Json> {
+    let replacement = outcome.replacement.as_ref().filter(|_| !outcome.is_error())?;
+    let original = replacement.original.0.get("output").filter(|output| !output.is_string());
+    let output = original.and_then(|_| replacement.record().ok())?.get_mut("output")?.take();
+    Some(json!({ "output": output }))
 }
 
 fn describe(outcome: ToolOutcome<Ran>) -> Json {
@@ -114,8 +123,9 @@ fn describe(outcome: ToolOutcome<Ran>) -> Json {
         "context": outcome.context,
         "attempts": outcome.attempts.iter().map(attempt).collect::<Json>(),
     });
-    answer["result"] = match outcome.result {
-        ToolResult::Native(Ran(result)) => result,
+    answer["result"] = match (changed_structure(&outcome), &outcome.result) {
+        (Some(changed), _) => changed,
+        (None, ToolResult::Native(Ran(result))) => result.clone(),
         _ => json!({ if outcome.is_error() { "error" } else { "output" }: outcome.text() }),
     };
     answer
@@ -132,10 +142,16 @@ impl Server {
         let mut about = json!({ "session": call.session });
         let request = call.request()?.cancel_on(stop.clone());
         (about["id"], about["tool"]) = (request.id().into(), request.tool().into());
+        let denial = open.rules.denial(request.tool());
+        // A call that can never run stays away from the Mods, which could answer it themselves.
+        let request = if denial.is_some() { request.native_only() } else { request };
         let mut outcome = std::pin::pin!(async {
             let mut call = open.session.tool_call(request);
             while let Some(attempt) = call.next_attempt().await {
-                self.attempt(attempt, &about, has_permissions).await;
+                match &denial {
+                    Some(why) => attempt.refuse(why),
+                    None => self.attempt(open, attempt, &about, has_permissions).await,
+                }
             }
             describe(call.outcome().await)
         });
@@ -146,7 +162,13 @@ impl Server {
         Ok(outcome.await)
     }
 
-    async fn attempt(&self, mut attempt: Attempt<'_, '_, Ran>, call: &Json, has_permissions: bool) {
+    async fn attempt(
+        &self,
+        open: &Open,
+        mut attempt: Attempt<'_, '_, Ran>,
+        call: &Json,
+        has_permissions: bool,
+    ) {
         let about = |input: &Json| {
             let mut about = call.clone();
             about["input"] = input.clone();
@@ -161,9 +183,11 @@ impl Server {
                 native = verdict_of(&said);
                 said.get("input").into_iter().for_each(|input| attempt.rebuild(input.clone()));
             }
+            let native = open.rules.tighten(call["tool"].as_str().unwrap_or_default(), native);
             if let Verdict::Ask(reason) = attempt.check(native).await {
                 let mut question = about(attempt.input());
                 question["reason"] = reason.into();
+                question["needsPerson"] = attempt.needs_person().into();
                 if self.host.ask("host/approve", question).await == Ok(true.into()) {
                     attempt.approve();
                 }

@@ -15,6 +15,7 @@ pub use self::module::Module;
 pub(crate) use self::module::Translation;
 #[cfg(feature = "swc")]
 pub(crate) use self::module::{Dialect, Fault};
+pub(crate) use self::resolve::is_module_name;
 use crate::cache::{Cache, Draft};
 use crate::error::{LoadError, LoadStage};
 use crate::manifest::Entry;
@@ -38,9 +39,11 @@ pub struct Uses {
     pub env_reads: BTreeSet<String>,
     /// The variables that it sets.
     pub env_writes: BTreeSet<String>,
-    /// Its strings and keys that could be a tool's name, and such words of its regular expressions.
-    pub names: BTreeSet<String>,
-    /// Whether it calls `next.to`.
+    /// Whether it has the name of one of Qwen Code's tools as a string.
+    pub names_host_tool: bool,
+    /// Whether it has the name of one of Claude Code's.
+    pub names_claude_tool: bool,
+    /// Whether a hook calls `to` on its `next`.
     pub calls_next_to: bool,
     /// Whether it reads a property named `trace`.
     pub reads_trace: bool,
@@ -49,7 +52,8 @@ pub struct Uses {
 impl Uses {
     fn add(&mut self, other: Self) {
         self.calls.extend(other.calls);
-        self.names.extend(other.names);
+        self.names_host_tool |= other.names_host_tool;
+        self.names_claude_tool |= other.names_claude_tool;
         self.env_reads.extend(other.env_reads);
         self.env_writes.extend(other.env_writes);
         self.calls_next_to |= other.calls_next_to;

@@ -7,6 +7,11 @@ const JSX_SUFFIXES: [&str; 2] = [".tsx", ".jsx"];
 const SPELLINGS: [(&str, &str); 5] =
     [(".js", ".ts"), (".mjs", ".mts"), (".cjs", ".cts"), (".js", ".tsx"), (".jsx", ".tsx")];
 
+/// Whether a file of this name can be imported.
+pub(crate) fn is_module_name(name: &str) -> bool {
+    SUFFIXES.iter().chain(&JSX_SUFFIXES).any(|suffix| name.ends_with(suffix))
+}
+
 /// The path and source of a module that the engine provides. The realm supplies its contents.
 pub(super) fn built_in(specifier: &str) -> Option<(String, String)> {
     let names = match specifier {
@@ -41,8 +46,7 @@ pub(super) fn candidates(
 ) -> impl Iterator<Item = String> {
     let suffixes = || SUFFIXES.iter().chain(&JSX_SUFFIXES);
     let may_be_file = !matches!(specifier.rsplit('/').next(), Some("" | "." | ".."));
-    let is_module = suffixes().any(|suffix| target.ends_with(suffix));
-    let exact = (may_be_file && is_module).then(|| target.to_owned());
+    let exact = (may_be_file && is_module_name(target)).then(|| target.to_owned());
     let respelt: Vec<_> = SPELLINGS
         .iter()
         .filter_map(|(js, ts)| Some(format!("{}{ts}", exact.as_ref()?.strip_suffix(js)?)))

@@ -1,12 +1,16 @@
-//! Reads from a module's source what it calls on `$` and `next`.
+//! Reads from a module's source what it calls on `$` and `next`, and which tools it names.
 
-use modrail_bus::shape::is_name;
 use swc_core::ecma::ast::{
-    CallExpr, Expr, Lit, MemberExpr, Program, PropName, Regex, Str, TplElement,
+    ArrowExpr, AssignPatProp, BindingIdent, CallExpr, Expr, Function, Lit, MemberExpr, Pat,
+    Program, PropName, Regex, Str, TplElement,
 };
 use swc_core::ecma::visit::{Visit, VisitWith};
 
 use crate::graph::Uses;
+
+const HOST_TOOLS: [&str; 3] = ["run_shell_command", "read_file", "write_file"];
+const CLAUDE_TOOLS: &str = "Agent AskUserQuestion Bash Edit Glob Grep MultiEdit NotebookEdit \
+    PowerShell Read Skill Task TaskCreate TaskUpdate TodoWrite WebFetch WebSearch Write";
 
 pub(super) fn of(program: &Program) -> Uses {
     let mut uses = Uses::default();
@@ -23,12 +27,48 @@ fn member(expression: &Expr) -> Option<(&Expr, &str)> {
     Some((member.obj.unwrap_parens(), &member.prop.as_ident()?.sym))
 }
 
+/// Bundlers rename `$` to `$2` and the like, and linters to `_$`.
+fn is_api(name: &str) -> bool {
+    name.trim_matches(|c: char| c == '_' || c.is_ascii_digit()) == "$"
+}
+
+/// Looks through one hook for `next.to(…)`.
+struct NextTo<'a> {
+    next: &'a str,
+    is_called: bool,
+    bindings: usize,
+}
+
+impl Visit for NextTo<'_> {
+    fn visit_call_expr(&mut self, call: &CallExpr) {
+        let callee = call.callee.as_expr().and_then(|callee| member(callee));
+        self.is_called |=
+            callee.is_some_and(|(object, name)| name == "to" && object.is_ident_ref_to(self.next));
+        call.visit_children_with(self);
+    }
+
+    fn visit_binding_ident(&mut self, name: &BindingIdent) {
+        self.bindings += usize::from(name.sym == self.next);
+    }
+}
+
+/// Whether a function is a hook that calls `to` on its own `next`. If the name is bound again
+/// inside it, that is left for the call itself to tell.
+fn calls_next_to<'a>(parameters: &[&'a Pat], function: &impl VisitWith<NextTo<'a>>) -> bool {
+    let [Pat::Ident(api), _, Pat::Ident(next)] = parameters else { return false };
+    if !is_api(&api.sym) && api.sym != "_" {
+        return false;
+    }
+    let mut search = NextTo { next: &next.sym, is_called: false, bindings: 0 };
+    function.visit_children_with(&mut search);
+    search.is_called && search.bindings == 1
+}
+
 impl Uses {
     fn note_name(&mut self, text: &str) {
-        let is_like_a_tool = text.starts_with(char::is_uppercase) || text.contains('_');
-        if is_like_a_tool && is_name(text) && !self.names.contains(text) {
-            self.names.insert(text.to_owned());
-        }
+        self.names_host_tool |= HOST_TOOLS.contains(&text);
+        self.names_claude_tool |= text.starts_with(char::is_uppercase)
+            && CLAUDE_TOOLS.split_whitespace().any(|tool| tool == text);
     }
 }
 
@@ -43,9 +83,21 @@ impl Visit for Uses {
 
     fn visit_regex(&mut self, regex: &Regex) {
         let source = regex.exp.replace("\\b", " ");
-        source
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .for_each(|word| self.note_name(word));
+        for word in source.split(|c: char| !c.is_alphanumeric() && c != '_') {
+            self.note_name(word);
+        }
+    }
+
+    fn visit_arrow_expr(&mut self, arrow: &ArrowExpr) {
+        let parameters: Vec<_> = arrow.params.iter().collect();
+        self.calls_next_to |= calls_next_to(&parameters, arrow);
+        arrow.visit_children_with(self);
+    }
+
+    fn visit_function(&mut self, function: &Function) {
+        let parameters: Vec<_> = function.params.iter().map(|parameter| &parameter.pat).collect();
+        self.calls_next_to |= calls_next_to(&parameters, function);
+        function.visit_children_with(self);
     }
 
     fn visit_call_expr(&mut self, call: &CallExpr) {
@@ -53,12 +105,8 @@ impl Visit for Uses {
         let Some((object, method)) = call.callee.as_expr().and_then(|callee| member(callee)) else {
             return;
         };
-        self.calls_next_to |= object.is_ident_ref_to("next") && method == "to";
         let Some((Expr::Ident(root), noun)) = member(object) else { return };
-        // Bundlers rename `$` to `$2` and the like.
-        if root.sym.trim_matches(|c: char| c == '_' || c.is_ascii_digit()) != "$"
-            || noun == "plugin"
-        {
+        if !is_api(&root.sym) || noun == "plugin" {
             return;
         }
         self.calls.insert(format!("{noun}.{method}"));
@@ -76,12 +124,14 @@ impl Visit for Uses {
     }
 
     fn visit_prop_name(&mut self, name: &PropName) {
-        self.reads_trace |= name.as_ident().is_some_and(|name| name.sym == "trace");
-        name.as_ident().iter().for_each(|name| self.note_name(&name.sym));
+        if let Some(name) = name.as_ident() {
+            self.reads_trace |= name.sym == "trace";
+            self.note_name(&name.sym);
+        }
         name.visit_children_with(self);
     }
 
-    fn visit_assign_pat_prop(&mut self, node: &swc_core::ecma::ast::AssignPatProp) {
+    fn visit_assign_pat_prop(&mut self, node: &AssignPatProp) {
         self.reads_trace |= node.key.sym == "trace";
         node.visit_children_with(self);
     }

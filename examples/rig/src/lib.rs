@@ -1,6 +1,7 @@
 //! Puts a session's Mods around a Rig tool.
 
 use modrail::{Session, ToolRequest, ToolResult};
+use rig_core::message::ToolResultContent;
 use rig_core::serde_json::{Value as Json, json};
 use rig_core::tool::{DynamicTool, ToolExecutionError, ToolOutput};
 
@@ -28,11 +29,24 @@ pub fn with_mods(session: &Session, tool: DynamicTool) -> DynamicTool {
         Box::pin(async move {
             let request = ToolRequest::new(uuid::Uuid::new_v4(), tool.name().to_string(), input);
             let run = async |input: Json| Ran(tool.execute(input).await);
-            let outcome = session.run_tool(request, |input| run(Json::clone(&input))).await;
-            match outcome.result {
+            let mut outcome = session.run_tool(request, |input| run(Json::clone(&input))).await;
+            let context = std::mem::take(&mut outcome.context);
+            let result = match outcome.result {
                 ToolResult::Native(Ran(result)) => result,
                 _ if outcome.is_error() => Err(ToolExecutionError::refused(outcome.text())),
                 _ => Ok(ToolOutput::text(outcome.text())),
+            };
+            let with_context = |output: &ToolOutput| {
+                let more = context.iter().map(ToolResultContent::text);
+                ToolOutput::content(output.as_content().iter().cloned().chain(more).collect())
+            };
+            match result {
+                _ if context.is_empty() => result,
+                Ok(output) => with_context(&output),
+                Err(error) => {
+                    let output = with_context(error.model_output())?;
+                    Err(error.with_model_output(output))
+                }
             }
         })
     })

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use modrail::{
-    Activation, Consent, Engine, Plugin, Profile, Scope, SessionBuilder, Settings, ToolLane,
+    Activation, Consent, Engine, Plugin, Profile, Scope, SessionBuilder, Settings, ToolAlias,
+    ToolLane,
 };
 use modrail_tests::{Scratch, registrar};
 use serde_json::Value as Json;
@@ -107,6 +108,11 @@ impl Setup {
     fn set_host(&mut self, name: &str, value: &str) {
         match name {
             "full" => self.profile = Profile::full(),
+            "aliases" => {
+                let printed = serde_json::json!({ "stdout": "", "stderr": "" });
+                let shell = ToolAlias::new("run_shell_command", "Bash").argument("line", "command");
+                self.profile.tool_aliases.push(shell.result(&printed, "stdout"));
+            }
             "prepend" => self.prepended = value.to_owned(),
             "installed" => self.consent = Consent::Installed,
             "trusted" => self.activation.is_trusted = true,
@@ -135,6 +141,8 @@ impl Setup {
             .serve("session.redact", |call| async move {
                 Ok(format!("{} for {}", call.input, call.plugin.unwrap_or_default()).into())
             })
+            .serve("clock.sleep", |_| std::future::pending())
+            .serve("session.usage", |_| std::future::pending())
             .serve("turn.step", |call| async move {
                 for text in ["one", "two"] {
                     call.chunks.send(&serde_json::json!({ "kind": "text", "text": text })).await?;

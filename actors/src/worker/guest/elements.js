@@ -2,6 +2,10 @@
 
 /** The handlers of this many elements are kept. Those that were drawn longest ago go first. */
 const MOST_HANDLERS = 16_384;
+/** They also go once this part of the heap is in use, since each can keep any amount alive. */
+const CROWDED_HEAP = 0.5;
+/** The handlers of the latest drawings stay even then, since those are still being shown. */
+const KEPT_DRAWINGS = 8;
 const HANDLER_NAMES = ['onPress', 'onLinkPress', 'onInput', 'onSubmit', 'onSelect'];
 const KEYLESS = ['Text', 'Link', 'Code', 'Svg', 'Progress', 'Shader'];
 
@@ -21,13 +25,22 @@ const siteOf = (e) => `${e.surface}\n${e.component}\n${e.requestId}`;
 
 /** @param {Engine} engine */
 export default function (engine) {
-  /** @type {Map<string, Table>} By site and key, and by key alone for a constructor from another site. */
+  /** @type {Map<string, { handlers: Table, drawing: number }>} By site and key, and by key alone for a constructor from another site. */
   const drawn = new Map();
   let lastHandle = 0;
+  let lastDrawing = 0;
+
+  function dropOldHandlers() {
+    for (const [name, { drawing }] of drawn) {
+      const isInTheWay = drawing < lastDrawing - KEPT_DRAWINGS && engine.heapShare() > CROWDED_HEAP;
+      if (drawn.size <= 2 * MOST_HANDLERS && !isInTheWay) return;
+      drawn.delete(name);
+    }
+  }
 
   /** @type {(e: Guest) => Table} */
   function handlersFor(e) {
-    const handlers = drawn.get(`${siteOf(e)}\n${e.element}`) ?? drawn.get(e.element);
+    const handlers = (drawn.get(`${siteOf(e)}\n${e.element}`) ?? drawn.get(e.element))?.handlers;
     if (!handlers) throw new Error(`${engine.facts.name} has drawn no element with the key ${e.element}`);
     return handlers;
   }
@@ -62,9 +75,9 @@ export default function (engine) {
       isServing = true;
       for (const name of names) {
         drawn.delete(name);
-        drawn.set(name, handlers);
+        drawn.set(name, { handlers, drawing: lastDrawing });
       }
-      if (drawn.size > 2 * MOST_HANDLERS) drawn.keys().take(2).toArray().forEach((name) => drawn.delete(name));
+      dropOldHandlers();
       return { ...press };
     }
     return Object.defineProperty(press, 'toJSON', { value: toJSON });
@@ -112,6 +125,7 @@ export default function (engine) {
   function resolve(e) {
     if (typeof e?.surface !== 'string') throw new TypeError('$.ui.resolve needs the event that is being drawn');
     const site = siteOf(e);
+    lastDrawing++;
     /** @type {(entry: [string, boolean]) => [string, Fn]} */
     const constructor = ([type, isThere]) => [type, (props) => (isThere ? element(type, site, props) : { type: 'Box', children: [] })];
     return Object.fromEntries(Object.entries(engine.elements(e.surface)).map(constructor));

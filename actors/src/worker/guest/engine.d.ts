@@ -68,6 +68,8 @@ interface Engine {
   /** Resolves when the reader has taken the chunk, and wants another. */
   offer(next: object, hasChunk: boolean, chunk?: unknown): Promise<void>;
   sleep(ms: number): Promise<void>;
+  /** The part of the heap limit that is in use. */
+  heapShare(): number;
   print(text: string): void;
   /** Each type of element, and whether the surface has it. */
   elements(surface: string): Record<string, boolean>;

@@ -72,6 +72,7 @@ pub const NATIVES: &[(&str, Native)] = &[
             tree::elements(&surface).map(|(name, is_on)| (name, is_on.into())),
         ))
     }),
+    ("heapShare", |state, _| state.watch.heap_share().into_js(&state.ctx)),
     ("checkTree", |state, args| {
         tree::check(&state.outward(&args[0])?, &binding::to_text(&args[1])?)
             .err()

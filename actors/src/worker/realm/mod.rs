@@ -29,7 +29,7 @@ use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program};
 use rustc_hash::FxHashMap;
 
 pub use self::binding::Strings;
-use self::binding::{Crossing, Ctx, Function, Js, Linker, Object, Vm, Watch};
+use self::binding::{Crossing, Ctx, Function, Js, Linker, Object, Stop, Vm, Watch};
 use self::natives::Prelude;
 pub use self::natives::nouns;
 use self::promises::Promises;
@@ -95,7 +95,6 @@ impl Realm {
         let vm = Vm::new(
             Watch::new(Rc::clone(world), plugin),
             Linker::new(program, world.bench.is_some()),
-            &world.profile.limits,
         )
         .map_err(cannot_make)?;
         let state = Rc::new(State {
@@ -108,6 +107,7 @@ impl Realm {
             crossing: Crossing::new(
                 vm.ctx.clone(),
                 Rc::clone(&world.strings),
+                Rc::clone(&vm.watch),
                 &world.profile.limits,
             )
             .map_err(cannot_make)?,
@@ -127,6 +127,9 @@ impl Realm {
         let (registered, stop) =
             realm.state.watched(world.clock.now() + limit, None, || realm.state.register(planned));
         match (registered, stop) {
+            (_, Some(Stop::OutOfMemory)) => {
+                Err(fail(Failure::new(Cause::OutOfMemory, "it ran out of memory while loading")))
+            }
             (_, Some(_)) => Err(fail(Failure::new(
                 Cause::TimedOut,
                 format!("it ran for more than {limit:?} while loading"),
@@ -140,7 +143,7 @@ impl Realm {
     /// to say.
     pub fn make_bytecode(world: &Rc<World>, plugin: ModIndex, program: Rc<Program>) {
         let (watch, limits) = (Watch::new(Rc::clone(world), plugin), &world.profile.limits);
-        let Ok(vm) = Vm::new(watch, Linker::new(program, true), limits) else { return };
+        let Ok(vm) = Vm::new(watch, Linker::new(program, true)) else { return };
         vm.watch.begin(world.clock.now() + limits.slice, None);
         for entry in vm.linker.program.entries() {
             let _ = vm.linker.link(&vm.ctx, entry.path());
@@ -165,6 +168,16 @@ impl Realm {
 
     pub fn hooks(&self) -> Vec<Hook> {
         self.state.registrations.borrow().hooks.clone()
+    }
+
+    /// Whether a hook's matcher accepts any of these names as its tool.
+    pub fn matches_any_tool(&self, hook: usize, names: &[String]) -> bool {
+        let mut is_match = true;
+        self.state.background_slice(|| match self.state.matches_any_tool(hook, names) {
+            Ok(found) => is_match = found,
+            Err(error) => drop(self.state.take_exception(error)),
+        });
+        is_match
     }
 
     /// Runs one slice, and gives what guest code did in it.

@@ -194,9 +194,19 @@ impl State {
 
     /// Tests a matcher that has regular expressions, which the watch can interrupt.
     pub(super) fn matches(&self, hook: usize, event: &Value) -> Result<bool> {
-        let Some(matcher) = self.registrations.borrow().hooks[hook].matcher.clone() else {
-            return Ok(true);
-        };
+        let matcher = self.registrations.borrow().hooks[hook].matcher.clone();
+        matcher.map_or(Ok(true), |matcher| self.test(&matcher, event))
+    }
+
+    pub(super) fn matches_any_tool(&self, hook: usize, names: &[String]) -> Result<bool> {
+        let hooks = self.registrations.borrow();
+        let matcher = hooks.hooks.get(hook).and_then(Hook::tool_matcher).cloned();
+        drop(hooks);
+        let names = Value::list(names.iter().map(|name| name.as_str().into()));
+        matcher.map_or(Ok(true), |matcher| self.test(&matcher, &names))
+    }
+
+    fn test(&self, matcher: &Matcher, event: &Value) -> Result<bool> {
         let mut failure = None;
         let is_match = matcher.matches(event, &mut |regex, value| {
             failure.is_none()

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use modrail_bus::Time;
-use modrail_bus::chain::{Act, ConversationId, Delivery, Payer, Ticket};
+use modrail_bus::chain::{Act, ConversationId, Delivery, Payer, Resource, Ticket};
 
 use super::State;
 use super::binding::{self, Stop};
@@ -82,11 +82,12 @@ impl State {
         if let Some(owner) = conversation.owner() {
             self.world.charge_background(owner, spent);
         }
-        self.acts.borrow_mut().push(Act::SliceEnded {
-            payer,
-            spent,
-            has_overrun: stop == Some(Stop::Overran),
-        });
+        let exhausted = match stop {
+            Some(Stop::Overran) => Some(Resource::Time),
+            Some(Stop::OutOfMemory) => Some(Resource::Memory),
+            Some(Stop::Cancelled) | None => None,
+        };
+        self.acts.borrow_mut().push(Act::SliceEnded { payer, spent, exhausted });
     }
 
     /// Runs `begin`, and then promise jobs until there are none.

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::OUTPUT_BUDGET;
 use crate::save;
 
 const LARGEST_EDITED_FILE: u64 = 16 << 20;
@@ -56,13 +55,13 @@ fn open_regular(path: &Path) -> io::Result<File> {
 }
 
 impl ReadFile {
-    pub fn run(self) -> io::Result<String> {
+    pub fn run(self, capture: usize) -> io::Result<String> {
         let mut file = BufReader::new(open_regular(&self.file_path)?);
         let mut line = 0;
         while line < self.offset.unwrap_or(0) && file.skip_until(b'\n')? > 0 {
             line += 1;
         }
-        let (mut within, mut bytes) = (file.take(OUTPUT_BUDGET as u64), Vec::new());
+        let (mut within, mut bytes) = (file.take(capture as u64), Vec::new());
         let end = line.saturating_add(self.limit.unwrap_or(usize::MAX));
         while line < end && within.read_until(b'\n', &mut bytes)? > 0 {
             line += 1;

@@ -19,7 +19,7 @@ use self::shell::Shell;
 pub const NAMES: [&str; 4] = ["read_file", "write_file", "edit", "run_shell_command"];
 
 /// The most bytes of one result that the model is given.
-const OUTPUT_BUDGET: usize = 64 << 10;
+pub const OUTPUT_BUDGET: usize = 64 << 10;
 
 /// The output, or the error.
 pub type Output = Result<String, String>;
@@ -84,7 +84,15 @@ pub fn within_budget(text: String) -> String {
         text.floor_char_boundary(OUTPUT_BUDGET / 2),
         text.ceil_char_boundary(text.len() - OUTPUT_BUDGET / 2),
     );
-    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+    let lines_before = |at: usize| text[..at].matches('\n').count();
+    format!(
+        "{}\n[{} bytes left out, from line {} to line {}]\n{}",
+        &text[..head],
+        tail - head,
+        lines_before(head) + 1,
+        lines_before(tail) + 1,
+        &text[tail..]
+    )
 }
 
 fn typed<T: DeserializeOwned>(input: &Json) -> Result<T, String> {
@@ -120,10 +128,11 @@ impl Action {
     }
 
     /// A file tool is brief, so it is let finish. A command is ended when `cancelled` is ready.
-    pub async fn run(self, cancelled: impl Future<Output = ()>) -> Output {
+    /// At most `capture` bytes of the output are kept.
+    pub async fn run(self, capture: usize, cancelled: impl Future<Output = ()>) -> Output {
         let (path, work): (_, Box<dyn FnOnce() -> io::Result<String> + Send>) = match self {
-            Self::Shell(shell) => return shell.run(cancelled).await,
-            Self::Read(read) => (read.file_path.clone(), Box::new(|| read.run())),
+            Self::Shell(shell) => return shell.run(capture, cancelled).await,
+            Self::Read(read) => (read.file_path.clone(), Box::new(move || read.run(capture))),
             Self::Write(write) => (write.file_path.clone(), Box::new(|| write.run())),
             Self::Edit(edit) => (edit.file_path.clone(), Box::new(|| edit.run())),
         };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use modrail::services::ProcessGroup;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -34,18 +34,13 @@ pub struct Shell {
     is_background: bool,
 }
 
-/// Ends a process group when it is dropped.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        let _ = self.0.map(|group| kill_process_group(group, Signal::KILL));
-    }
-}
+/// How much of its end is kept of an output that is too long.
+const TAIL: usize = OUTPUT_BUDGET / 2;
 
 /// The beginning and the end of an output of any length.
 #[derive(Default)]
 struct Capture {
+    longest_head: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     left_out: usize,
@@ -56,11 +51,10 @@ impl Capture {
         let mut buffer = vec![0; 16 << 10];
         while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
             let (head, tail) =
-                buffer[..length].split_at(length.min(OUTPUT_BUDGET / 2 - self.head.len()));
+                buffer[..length].split_at(length.min(self.longest_head - self.head.len()));
             self.head.extend(head);
             self.tail.extend(tail);
-            self.left_out +=
-                self.tail.drain(..self.tail.len().saturating_sub(OUTPUT_BUDGET / 2)).len();
+            self.left_out += self.tail.drain(..self.tail.len().saturating_sub(TAIL)).len();
         }
     }
 
@@ -85,28 +79,31 @@ impl Shell {
         }
     }
 
-    pub async fn run(self, cancelled: impl Future<Output = ()>) -> Output {
-        self.supervise(cancelled)
+    pub async fn run(self, capture: usize, cancelled: impl Future<Output = ()>) -> Output {
+        let capture = Capture { longest_head: capture.saturating_sub(TAIL), ..Capture::default() };
+        self.supervise(capture, cancelled)
             .await
             .unwrap_or_else(|error| Err(format!("The command cannot be run: {error}")))
     }
 
-    async fn supervise(self, cancelled: impl Future<Output = ()>) -> io::Result<Output> {
+    async fn supervise(
+        self,
+        mut capture: Capture,
+        cancelled: impl Future<Output = ()>,
+    ) -> io::Result<Output> {
         // One pipe for both streams keeps their order.
         let (reader, writer) = io::pipe()?;
         let mut pipe = pipe::Receiver::from_owned_fd(reader.into())?;
-        let mut child = Command::new("bash")
-            .args(["-c", "--", &self.command])
-            .current_dir(self.directory.unwrap_or_default())
-            .env_remove("OPENAI_API_KEY")
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .process_group(0)
-            .spawn()?;
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-        let (mut capture, timeout) =
-            (Capture::default(), self.timeout.unwrap_or(DEFAULT_TIMEOUT_MS));
+        let (mut child, group) = ProcessGroup::spawn(
+            Command::new("bash")
+                .args(["-c", "--", &self.command])
+                .current_dir(self.directory.unwrap_or_default())
+                .env_remove("OPENAI_API_KEY")
+                .stdin(Stdio::null())
+                .stdout(writer.try_clone()?)
+                .stderr(writer),
+        )?;
+        let timeout = self.timeout.unwrap_or(DEFAULT_TIMEOUT_MS);
         let read = async {
             capture.read(&mut pipe).await;
             std::future::pending().await

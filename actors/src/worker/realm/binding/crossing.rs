@@ -13,7 +13,7 @@ use rquickjs::qjs;
 use rustc_hash::FxHashMap;
 
 use super::view::{Loan, Views};
-use super::{Ctx, Js, Result, Strings, raw, status};
+use super::{Ctx, Js, Result, Strings, Watch, raw, status};
 
 /// The memory is emptied past either bound, since it counts towards the Mod's heap.
 const MOST_REMEMBERED: usize = 64;
@@ -41,6 +41,7 @@ pub struct Crossing {
     pub(super) ctx: Ctx,
     pub(super) views: Views,
     strings: Rc<Strings>,
+    watch: Rc<Watch>,
     memory: RefCell<Memory>,
     /// The text of property names that have come out. Each string keeps its atom alive.
     pub(super) keys: RefCell<FxHashMap<qjs::JSAtom, (Arc<str>, rquickjs::Atom<'static>)>>,
@@ -52,12 +53,18 @@ pub fn address_of(value: &Js) -> usize {
 }
 
 impl Crossing {
-    pub fn new(ctx: Ctx, strings: Rc<Strings>, limits: &Limits) -> Result<Rc<Self>> {
+    pub fn new(
+        ctx: Ctx,
+        strings: Rc<Strings>,
+        watch: Rc<Watch>,
+        limits: &Limits,
+    ) -> Result<Rc<Self>> {
         let views = Views::new(&ctx, limits.memory / LENT_SHARE)?;
         Ok(Rc::new(Self {
             ctx,
             views,
             strings,
+            watch,
             memory: RefCell::default(),
             keys: RefCell::default(),
         }))
@@ -116,6 +123,10 @@ impl Crossing {
     ) -> Result<Js> {
         let ctx = || self.ctx.clone();
         match (value, loan) {
+            // A large value would otherwise go on to fill the heap's reserve.
+            (Value::List(_) | Value::Record(_), _) if self.watch.stop().is_some() => {
+                Err(self.ctx.throw(Js::new_null(ctx())))
+            }
             (Value::Undefined, _) => Ok(Js::new_undefined(ctx())),
             (Value::Null, _) => Ok(Js::new_null(ctx())),
             (Value::Bool(flag), _) => Ok(Js::new_bool(ctx(), *flag)),

@@ -8,6 +8,7 @@
 
 mod crossing;
 mod handle;
+mod heap;
 mod linker;
 mod outward;
 mod strings;
@@ -16,7 +17,6 @@ mod watch;
 
 use std::rc::Rc;
 
-use modrail_bus::profile::Limits;
 use rquickjs::{Context, Runtime, qjs};
 
 pub use self::crossing::{Crossing, address_of};
@@ -43,11 +43,9 @@ pub struct Vm {
 }
 
 impl Vm {
-    pub fn new(watch: Watch, linker: Linker, limits: &Limits) -> Result<Self> {
+    pub fn new(watch: Watch, linker: Linker) -> Result<Self> {
         let (watch, linker) = (Rc::new(watch), Rc::new(linker));
-        let runtime = Runtime::new_with_alloc(watch.allocator())?;
-        runtime.set_memory_limit(limits.memory);
-        runtime.set_max_stack_size(limits.stack);
+        let runtime = Runtime::new_with_alloc(heap::Heap(Rc::clone(&watch)))?;
         let context = Context::full(&runtime)?;
         // SAFETY: the context is alive, only this thread ever uses it, and the module's rule keeps
         // values from outliving it. The watch and the linker drop after the runtime.

@@ -1,4 +1,4 @@
-//! Stops guest code that has overrun its slice or been cancelled.
+//! Stops guest code that has overrun its slice, filled its heap or been cancelled.
 //!
 //! QuickJS's interrupt is an exception, and several built-ins swallow it. So stopping also takes
 //! the guest's stack away, which makes every further call fail, and refuses large allocations, which
@@ -12,15 +12,16 @@ use std::time::Duration;
 
 use modrail_bus::chain::ConversationId;
 use modrail_bus::{ModIndex, Time};
-use rquickjs::allocator::{Allocator, RustAllocator};
 use rquickjs::qjs;
+
+use super::heap::RESERVE;
 
 use crate::worker::world::World;
 
 /// Without room to build it, the interrupt would be a catchable `null`, or abort the process.
 const ROOM_TO_UNWIND: usize = 1 << 20;
-/// Larger than QuickJS's arenas, from which it builds the errors that unwind a guest.
-const LARGE_ALLOCATION: usize = 8 << 10;
+/// What the built-in that is running may still allocate in large blocks, once its slice is stopped.
+const ROOM_TO_FINISH: usize = 128 << 10;
 /// What a manual clock charges for each 10,000 steps of a long computation.
 const MANUAL_TIME_PER_POLL: Duration = Duration::from_millis(50);
 
@@ -28,6 +29,7 @@ const MANUAL_TIME_PER_POLL: Duration = Duration::from_millis(50);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
     Overran,
+    OutOfMemory,
     Cancelled,
 }
 
@@ -44,6 +46,8 @@ pub struct Watch {
     slice: Cell<Option<Slice>>,
     has_polled: Cell<bool>,
     stop: Cell<Option<Stop>>,
+    room_to_finish: Cell<usize>,
+    pub(super) heap_used: Cell<usize>,
 }
 
 impl Watch {
@@ -55,11 +59,40 @@ impl Watch {
             slice: Cell::default(),
             has_polled: Cell::default(),
             stop: Cell::default(),
+            room_to_finish: Cell::default(),
+            heap_used: Cell::default(),
         }
     }
 
-    pub(super) fn allocator(self: &Rc<Self>) -> impl Allocator + use<> {
-        Watched(Rc::clone(self))
+    /// The part of the heap limit that is in use.
+    pub fn heap_share(&self) -> f64 {
+        self.heap_used.get() as f64 / self.world.profile.limits.memory as f64
+    }
+
+    pub(super) fn would_pass_heap_limit(&self, added: usize) -> bool {
+        #[cfg(feature = "fuzzing")]
+        if self.slice.get().is_some() && crate::fuzzing::is_heap_to_be_full() {
+            return true;
+        }
+        self.heap_used.get().saturating_add(added) > self.world.profile.limits.memory
+    }
+
+    pub(super) fn stop_for_memory(&self) {
+        if self.slice.get().is_some() && self.stop().is_none() {
+            self.stop_because(Stop::OutOfMemory);
+        }
+    }
+
+    /// Whether a stopped slice may still have a block of this size.
+    pub(super) fn spares(&self, size: usize) -> bool {
+        let left = self.room_to_finish.get().checked_sub(size);
+        self.room_to_finish.set(left.unwrap_or(0));
+        left.is_some()
+    }
+
+    fn collect_garbage(&self) {
+        // SAFETY: slices happen only while the runtime is alive, and no guest code is running.
+        unsafe { qjs::JS_RunGC(self.runtime.get()) }
     }
 
     /// # Safety
@@ -71,6 +104,7 @@ impl Watch {
             unsafe { &*watch.cast::<Watch>() }.poll().into()
         }
         self.runtime.set(runtime);
+        self.set_limits(self.world.profile.limits.stack, 0);
         // SAFETY: by this function's contract.
         unsafe {
             qjs::JS_SetInterruptHandler(runtime, Some(poll), Rc::as_ptr(self).cast_mut().cast())
@@ -83,7 +117,11 @@ impl Watch {
         self.slice.set(Some(Slice { deadline, conversation }));
         self.has_polled.set(false);
         // SAFETY: slices happen only while the runtime is alive.
-        unsafe { qjs::JS_UpdateStackTop(self.runtime.get()) }
+        unsafe { qjs::JS_UpdateStackTop(self.runtime.get()) };
+        // Each stopped slice can keep a little of the reserve, which must never run out.
+        if self.heap_used.get() > self.world.profile.limits.memory.saturating_add(RESERVE / 2) {
+            self.stop_because(Stop::OutOfMemory);
+        }
     }
 
     pub fn stop(&self) -> Option<Stop> {
@@ -93,11 +131,23 @@ impl Watch {
     pub fn end(&self) -> Option<Stop> {
         self.slice.set(None);
         self.world.pulse.end_slice();
-        let limits = &self.world.profile.limits;
-        self.stop.take().inspect(|_| self.set_limits(limits.stack, limits.memory))
+        let stop = self.stop.take()?;
+        self.set_limits(self.world.profile.limits.stack, 0);
+        if stop == Stop::OutOfMemory {
+            self.collect_garbage();
+        }
+        Some(stop)
     }
 
-    fn set_limits(&self, stack: usize, memory: usize) {
+    fn stop_because(&self, stop: Stop) {
+        self.stop.set(Some(stop));
+        self.room_to_finish.set(ROOM_TO_FINISH);
+        self.set_limits(1, ROOM_TO_UNWIND);
+    }
+
+    /// QuickJS's own limit is the end of the reserve, and `more_memory` beyond that.
+    fn set_limits(&self, stack: usize, more_memory: usize) {
+        let memory = self.world.profile.limits.memory.saturating_add(RESERVE + more_memory);
         // SAFETY: slices happen only while the runtime is alive. Each call sets one field, so they
         // are safe from inside its allocator and its interrupt handler.
         unsafe {
@@ -121,56 +171,12 @@ impl Watch {
         let (Some(slice), None) = (self.slice.get(), self.stop()) else {
             return self.stop().is_some();
         };
-        let World { pulse, clock, profile, .. } = &*self.world;
+        let World { pulse, clock, .. } = &*self.world;
         if pulse.is_closed() || slice.conversation.is_some_and(|id| pulse.is_cancelled(id)) {
-            self.stop.set(Some(Stop::Cancelled));
+            self.stop_because(Stop::Cancelled);
         } else if clock.now() >= slice.deadline {
-            self.stop.set(Some(Stop::Overran));
-        } else {
-            return false;
+            self.stop_because(Stop::Overran);
         }
-        self.set_limits(1, profile.limits.memory + ROOM_TO_UNWIND);
-        true
-    }
-}
-
-struct Watched(Rc<Watch>);
-
-impl Watched {
-    fn refuses(&self, size: usize) -> bool {
-        size >= LARGE_ALLOCATION && self.0.must_stop()
-    }
-}
-
-// SAFETY: every call goes to `RustAllocator`, or fails with a null pointer and changes nothing.
-unsafe impl Allocator for Watched {
-    fn alloc(&mut self, size: usize) -> *mut u8 {
-        if self.refuses(size) { null_mut() } else { RustAllocator.alloc(size) }
-    }
-
-    fn calloc(&mut self, count: usize, size: usize) -> *mut u8 {
-        if self.refuses(count.saturating_mul(size)) {
-            null_mut()
-        } else {
-            RustAllocator.calloc(count, size)
-        }
-    }
-
-    unsafe fn dealloc(&mut self, pointer: *mut u8) {
-        // SAFETY: the pointer came from `RustAllocator`.
-        unsafe { RustAllocator.dealloc(pointer) }
-    }
-
-    unsafe fn realloc(&mut self, pointer: *mut u8, size: usize) -> *mut u8 {
-        if self.refuses(size) {
-            return null_mut();
-        }
-        // SAFETY: the pointer came from `RustAllocator`.
-        unsafe { RustAllocator.realloc(pointer, size) }
-    }
-
-    unsafe fn usable_size(pointer: *mut u8) -> usize {
-        // SAFETY: the pointer came from `RustAllocator`.
-        unsafe { RustAllocator::usable_size(pointer) }
+        self.stop().is_some()
     }
 }
