@@ -6,14 +6,14 @@ use modrail_bus::failure::Failure;
 use modrail_compiler::LoadError;
 
 /// Unless the event is a gate, a Mod that merely misbehaves causes no error: it is skipped, and a
-/// [`Notice`](crate::Notice) says so.
+/// notice says so.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A plugin cannot load, and is not marked `optional`.
     #[error(transparent)]
     Load(#[from] LoadError),
-    /// [`Isolation::Process`](crate::Isolation::Process) was chosen, but `main` cannot be a worker.
+    /// `Isolation::Process` was chosen, but `main` cannot be a worker.
     #[error(
         "Isolation::Process needs `modrail::run_worker_if_asked();` as the first line of main; without it, use Isolation::ProcessAt with a modrail binary"
     )]

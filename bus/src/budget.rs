@@ -4,7 +4,8 @@
 //! nothing to wait for. Waiting for `next`, for `$`, or for its turn on the thread is free, so that
 //! no Mod can use up another's time by keeping the thread busy before that Mod has begun.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::Time;

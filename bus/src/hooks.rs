@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::catalogue::{Catalogue, EventId};
+use crate::catalogue::{Catalogue, CatalogueLookup, EventId, RowChecks};
 use crate::failure::Place;
 use crate::matcher::Matcher;
 use crate::pattern::{Pattern, PatternError};
 use crate::profile::Profile;
-use crate::tool::ToolAlias;
+use crate::tool::{ToolAlias, Translation};
 use crate::{ModIndex, Value};
 
 /// A part of the chain, outermost first.
@@ -50,7 +50,7 @@ pub struct Hook {
     /// Whether it has a `.catch`.
     pub has_catch: bool,
     /// Whether it is the end of its event's chain, as a noun's method or a button's handler is.
-    pub is_core: bool,
+    pub is_chain_end: bool,
     /// Where `on` was called.
     pub place: Option<Place>,
 }
@@ -70,7 +70,8 @@ impl Hook {
     /// Whether it selects an event that is about a tool.
     pub fn hears_tools(&self, catalogue: &Catalogue) -> bool {
         let mut rows = catalogue.rows();
-        !self.is_core && rows.any(|(_, row)| row.is_about_tool && row.is_selected_by(&self.pattern))
+        !self.is_chain_end
+            && rows.any(|(_, row)| row.is_about_tool && row.is_selected_by(&self.pattern))
     }
 }
 
@@ -94,10 +95,11 @@ pub enum RegistrationError {
 /// Whether a plugin that has `earlier` may register `hook`.
 pub fn admit(earlier: &[Hook], hook: &Hook, profile: &Profile) -> Result<(), RegistrationError> {
     // Another Mod may yet provide a noun that the profile lacks.
-    if !profile.rules.has_full_api || profile.catalogue.has_noun_of(hook.pattern.stem()) {
+    let catalogue = &profile.catalogue;
+    if catalogue.has_noun_of(hook.pattern.stem()) || !catalogue.takes_provided_nouns() {
         hook.pattern.check_against(&profile.catalogue)?;
     }
-    let earlier = earlier.iter().filter(|other| other.is_core == hook.is_core);
+    let earlier = earlier.iter().filter(|other| other.is_chain_end == hook.is_chain_end);
     if earlier.clone().count() >= profile.limits.registrations {
         return Err(RegistrationError::TooMany(profile.limits.registrations));
     }
@@ -184,7 +186,7 @@ pub struct HookId {
 pub struct Roster {
     members: Vec<Member>,
     listeners: Vec<Vec<HookId>>,
-    cores: Vec<Vec<HookId>>,
+    chain_ends: Vec<Vec<HookId>>,
     pub(crate) keeps_trace: bool,
 }
 
@@ -192,17 +194,17 @@ impl Roster {
     /// Indexes `members`, which are given outermost first.
     pub fn new(members: Vec<Member>, catalogue: &Catalogue) -> Self {
         let mut listeners = vec![Vec::new(); catalogue.rows().count()];
-        let mut cores = listeners.clone();
+        let mut chain_ends = listeners.clone();
         for (plugin, member) in members.iter().enumerate() {
             for (index, hook) in member.hooks.iter().enumerate() {
-                let lists = if hook.is_core { &mut cores } else { &mut listeners };
+                let lists = if hook.is_chain_end { &mut chain_ends } else { &mut listeners };
                 let selected =
                     catalogue.rows().filter(|(_, row)| row.is_selected_by(&hook.pattern));
                 selected.for_each(|(event, _)| lists[event.0].push(HookId { plugin, index }));
             }
         }
         let keeps_trace = members.iter().any(|member| member.reads_trace);
-        Self { members, listeners, cores, keeps_trace }
+        Self { members, listeners, chain_ends, keeps_trace }
     }
 
     /// How a hook may hear an event: in its Mod's vocabulary, or else in the other one. `alias` is
@@ -225,8 +227,8 @@ impl Roster {
     }
 
     /// The registrations that may be the end of an event's chain.
-    pub fn cores(&self, event: EventId) -> &[HookId] {
-        self.cores.get(event.0).map_or(&[], Vec::as_slice)
+    pub fn chain_ends(&self, event: EventId) -> &[HookId] {
+        self.chain_ends.get(event.0).map_or(&[], Vec::as_slice)
     }
 
     /// The Mods, outermost first.
@@ -246,7 +248,7 @@ impl Roster {
 
     /// Whether some hook might run for this event.
     pub fn can_hear(&self, event: EventId, input: &Value) -> bool {
-        let mut hooks = self.listeners(event).iter().chain(self.cores(event));
+        let mut hooks = self.listeners(event).iter().chain(self.chain_ends(event));
         hooks.any(|id| self.hook(*id).decide(input) != Some(false))
     }
 

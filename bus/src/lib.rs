@@ -1,7 +1,7 @@
 //! What travels on the modrail bus, and the rules that it follows.
 //!
 //! This crate never does I/O, reads a clock or runs JavaScript. Each rule is a plain value that is
-//! told the time and says what to do next. The actors in the `modrail` crate carry the messages.
+//! told the time and says what to do next. The actors in `modrail-actors` carry the messages.
 
 #![forbid(unsafe_code, clippy::print_stdout, clippy::print_stderr)]
 

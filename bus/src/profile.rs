@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Value;
 use crate::catalogue::{Catalogue, End, EventId, Kind};
-use crate::tool::ToolAlias;
+use crate::tool::{ToolAlias, Translation};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -42,7 +42,16 @@ impl Profile {
                 withholds_unseen_results: false,
                 honours_result_text: false,
                 ask_needs_person: false,
-                has_full_api: false,
+                calls_outlive_hooks: false,
+                registers_late: false,
+                restores_pinned_fields: false,
+                freezes_answers: true,
+                hooks_can_skip_ahead: false,
+                completes_arguments: false,
+                has_web_globals: false,
+                has_jsx: false,
+                has_runtime_modules: false,
+                allows_sensitive_options: false,
             },
         }
     }
@@ -68,29 +77,52 @@ impl Profile {
                 withholds_unseen_results: true,
                 honours_result_text: true,
                 ask_needs_person: true,
-                has_full_api: true,
+                calls_outlive_hooks: true,
+                registers_late: true,
+                restores_pinned_fields: true,
+                freezes_answers: false,
+                hooks_can_skip_ahead: true,
+                completes_arguments: true,
+                has_web_globals: true,
+                has_jsx: true,
+                has_runtime_modules: true,
+                allows_sensitive_options: true,
             },
         }
     }
+}
 
+/// What the engine asks of a profile. The `modrail` crate does not export it.
+pub trait ProfileChecks {
     /// The alias of one of the host's tools.
-    #[doc(hidden)]
-    pub fn alias_of(&self, tool: &str) -> Option<&ToolAlias> {
+    fn alias_of(&self, tool: &str) -> Option<&ToolAlias>;
+
+    /// The alias of the tool that an event is about.
+    fn alias_in(&self, event: EventId, input: &Value) -> Option<&ToolAlias>;
+
+    /// Checks an event against its row and the limits.
+    fn check_input(&self, event: EventId, input: &Value) -> Result<(), String>;
+
+    /// Checks a chunk against its row and the limits.
+    fn check_chunk(&self, event: EventId, chunk: &Value) -> Result<(), String>;
+
+    /// Checks an answer against its row and the limits.
+    fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String>;
+}
+
+impl ProfileChecks for Profile {
+    fn alias_of(&self, tool: &str) -> Option<&ToolAlias> {
         self.tool_aliases.iter().find(|alias| alias.native == tool)
     }
 
-    /// The alias of the tool that an event is about.
-    #[doc(hidden)]
-    pub fn alias_in(&self, event: EventId, input: &Value) -> Option<&ToolAlias> {
+    fn alias_in(&self, event: EventId, input: &Value) -> Option<&ToolAlias> {
         if self.tool_aliases.is_empty() || !self.catalogue[event].is_about_tool {
             return None;
         }
         self.alias_of(ToolAlias::tool_of(input)?.1)
     }
 
-    /// Checks an event against its row and the limits.
-    #[doc(hidden)]
-    pub fn check_input(&self, event: EventId, input: &Value) -> Result<(), String> {
+    fn check_input(&self, event: EventId, input: &Value) -> Result<(), String> {
         let (row, limits) = (&self.catalogue[event], &self.limits);
         limits.check_payload(input.weight())?;
         let text = input.get("text").as_str().filter(|_| row.kind == Kind::Notification);
@@ -103,9 +135,7 @@ impl Profile {
         row.input.check(input)
     }
 
-    /// Checks a chunk against its row and the limits.
-    #[doc(hidden)]
-    pub fn check_chunk(&self, event: EventId, chunk: &Value) -> Result<(), String> {
+    fn check_chunk(&self, event: EventId, chunk: &Value) -> Result<(), String> {
         let row = &self.catalogue[event];
         let fits = row
             .chunk
@@ -115,9 +145,7 @@ impl Profile {
         checked.map_err(|why| format!("invalid chunk of {}: {why}", row.name))
     }
 
-    /// Checks an answer against its row and the limits.
-    #[doc(hidden)]
-    pub fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String> {
+    fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String> {
         let row = &self.catalogue[event];
         // A tool's `text` repeats its `result`. Counting both would halve what a Mod can redact.
         let repeated =
@@ -143,8 +171,28 @@ pub struct Rules {
     pub honours_result_text: bool,
     /// Whether a Mod's `ask` can be approved only by a person, and not by an approval mode.
     pub ask_needs_person: bool,
-    /// Whether Mods get JSX, the web globals, timers and a `$` that outlives its hook.
-    pub has_full_api: bool,
+    /// Whether `$` works after its hook has ended. A hook then also runs again for the events that
+    /// others cause while it waits, where otherwise its catch would hear of a re-entry.
+    pub calls_outlive_hooks: bool,
+    /// Whether commands can be registered at any time, and hooks while `session.start` runs.
+    pub registers_late: bool,
+    /// Whether pinned fields that a hook leaves out of `next(e)` are put back.
+    pub restores_pinned_fields: bool,
+    /// Whether the answers of `next` and `$` are frozen.
+    pub freezes_answers: bool,
+    /// Whether `next` has `to`, which goes past tiers, and `trace`.
+    pub hooks_can_skip_ahead: bool,
+    /// Whether the methods of `$` take their declared arguments, and `$.plugin` exists. Otherwise a
+    /// method takes its event.
+    pub completes_arguments: bool,
+    /// Whether Mods get timers, `console`, `URL`, `Intl` and the like, and lose `eval`.
+    pub has_web_globals: bool,
+    /// Whether `.jsx` and `.tsx` files compile.
+    pub has_jsx: bool,
+    /// Whether values can be imported from `claude-code`.
+    pub has_runtime_modules: bool,
+    /// Whether a manifest can mark an option as `sensitive`.
+    pub allows_sensitive_options: bool,
 }
 
 /// Which tool calls of one agent wait for each other. Attempts of one call always do.
@@ -232,10 +280,16 @@ impl Limits {
         }
         Ok(())
     }
+}
 
+/// What the engine derives from the limits. The `modrail` crate does not export it.
+pub trait LimitChecks {
     /// The weight past which no value can be valid, so that reading it can stop.
-    #[doc(hidden)]
-    pub fn heaviest_value(&self) -> usize {
+    fn heaviest_value(&self) -> usize;
+}
+
+impl LimitChecks for Limits {
+    fn heaviest_value(&self) -> usize {
         self.payload.saturating_mul(2)
     }
 }

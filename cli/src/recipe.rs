@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-
 use modrail::services::{Authority, SqliteStore};
 use modrail::{Activation, Consent, Engine, Plugin, Profile, Session, SessionBuilder, Settings};
 

@@ -30,4 +30,4 @@ pub use self::plan::{Plan, PlannedMod, plan};
 pub use self::plugin::Plugin;
 pub use self::pool::compile_all;
 pub use self::settings::{Scope, Settings, SettingsError};
-pub use self::subject::Subject;
+pub use self::subject::ModUnderTest;

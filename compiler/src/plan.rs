@@ -167,6 +167,11 @@ impl PlannedMod {
         }
     }
 
+    /// What these settings let it do.
+    pub fn grants_in(&self, settings: &Settings) -> Grants {
+        settings.config_of(self.name(), &self.marketplace).grants
+    }
+
     /// The plugin's folder.
     pub fn root(&self) -> &std::path::Path {
         self.sources.root.as_ref()
@@ -210,7 +215,7 @@ fn candidate(
         plugin.name(),
         &plugin.manifest.user_config,
         config.options,
-        profile.rules.has_full_api,
+        profile.rules.allows_sensitive_options,
     )
     .map_err(|why| plugin.error(LoadStage::Options, why))?;
     let needs = dependencies::needs_of(at, plugins)

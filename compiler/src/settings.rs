@@ -10,7 +10,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
 
 use crate::grants::Grants;
-use crate::plan::PlannedMod;
 use crate::plugin::{INLINE, Plugin};
 use crate::text;
 
@@ -275,17 +274,12 @@ impl Settings {
         found
     }
 
-    /// What these settings let a Mod do.
-    pub fn grants_of(&self, planned: &PlannedMod) -> Grants {
-        self.config_of(planned.name(), &planned.marketplace).grants
-    }
-
     /// One plugin's entry of `pluginConfigs`, merged key by key.
     pub(crate) fn plugin_config(&self, plugin: &Plugin) -> PluginConfig {
         self.config_of(plugin.name(), &plugin.marketplace)
     }
 
-    fn config_of(&self, name: &str, marketplace: &str) -> PluginConfig {
+    pub(crate) fn config_of(&self, name: &str, marketplace: &str) -> PluginConfig {
         let keys = keys_of(name, marketplace);
         let configs = self
             .known()

@@ -14,7 +14,7 @@ use crate::plugin::{NO_MODULES, Plugin};
 
 /// The Mod that is being tested or validated.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Subject {
+pub struct ModUnderTest {
     /// Its name, and where its code is.
     pub sources: Sources,
     version: Option<String>,
@@ -22,7 +22,7 @@ pub struct Subject {
     schema: Value,
 }
 
-impl Subject {
+impl ModUnderTest {
     /// Fails if the plugin has no modules, or its `userConfig` is wrong.
     pub fn of(plugin: &Plugin) -> Result<Self, LoadError> {
         let entries = plugin.entries()?;

@@ -16,7 +16,7 @@ use modrail_bus::{Value, record};
 
 fn roster(rng: &mut Rng, profile: &Profile) -> Roster {
     let hook = |rng: &mut Rng| Hook {
-        is_core: false,
+        is_chain_end: false,
         pattern: Pattern::parse(
             rng.choice(["tool.call", "tool.call", "*", "ui.log", "command.*"]).unwrap(),
         )
@@ -185,7 +185,7 @@ fn every_dispatch_settles_once_and_leaves_nothing_running() {
         let root = Root {
             event: profile.catalogue.find("tool.call").unwrap(),
             input: record! { "tool": "t" },
-            preset: None,
+            end: RootEnd::OfRow,
         };
         let chain = Chain::open(
             ConversationId(7),

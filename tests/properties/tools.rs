@@ -1,6 +1,7 @@
 //! Random chains of tool hooks, verdicts, cancellations and worker deaths.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 use futures::executor::block_on;

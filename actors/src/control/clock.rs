@@ -9,11 +9,11 @@ use std::time::Duration;
 use actix::{Actor, AsyncContext, Context, Handler, Message, SpawnHandle};
 use modrail_bus::Time;
 use modrail_bus::chain::ConversationId;
+use modrail_realm::Clock;
 use rustc_hash::FxHashMap;
 
 use super::Addresses;
 use super::supervisor::Alarm;
-use crate::link::Clock;
 
 /// What has a deadline in the session's time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,10 +24,10 @@ pub enum Timed {
     Turn(ConversationId),
 }
 
-pub enum Order {
+pub enum ClockOrder {
     Set(Timed, Time),
     Clear(Timed),
-    /// Stops a deadline from coming nearer, until [`Order::Resume`].
+    /// Stops a deadline from coming nearer, until [`ClockOrder::Resume`].
     Pause(Timed),
     Resume(Timed),
     /// Sounds an alarm after real time, since it is about the worker's health.
@@ -37,7 +37,7 @@ pub enum Order {
 /// Sounds what is due, and gives the next deadline.
 pub struct Ring;
 
-messages!(Order);
+messages!(ClockOrder);
 
 impl Message for Ring {
     type Result = Option<Time>;
@@ -108,24 +108,24 @@ impl Actor for BudgetClock {
     type Context = Context<Self>;
 }
 
-impl Handler<Order> for BudgetClock {
+impl Handler<ClockOrder> for BudgetClock {
     type Result = ();
 
-    fn handle(&mut self, order: Order, context: &mut Context<Self>) {
+    fn handle(&mut self, order: ClockOrder, context: &mut Context<Self>) {
         match order {
-            Order::Set(timed, time) => self.set(timed, time),
-            Order::Clear(timed) => drop(self.clear(timed)),
-            Order::Pause(timed) => {
+            ClockOrder::Set(timed, time) => self.set(timed, time),
+            ClockOrder::Clear(timed) => drop(self.clear(timed)),
+            ClockOrder::Pause(timed) => {
                 if let Some(left) = self.clear(timed) {
                     self.deadlines.insert(timed, Deadline::Paused(left));
                 }
             }
-            Order::Resume(timed) => {
+            ClockOrder::Resume(timed) => {
                 if let Some(left) = self.clear(timed) {
                     self.set(timed, self.clock.now().saturating_add(left));
                 }
             }
-            Order::Watch(after, alarm) => {
+            ClockOrder::Watch(after, alarm) => {
                 context.run_later(after, move |clock, _| clock.addresses.supervisor.do_send(alarm));
             }
         }

@@ -4,17 +4,18 @@
 use std::sync::atomic::Ordering::Release;
 
 use actix::{Context, Handler};
-use modrail_bus::catalogue::{End, EventId, Kind, Row, Wait};
+use modrail_bus::catalogue::{CatalogueLookup, End, EventId, Kind, Row, Wait};
 use modrail_bus::chain::{ConversationId, Id, Outcome, Report, Request};
 use modrail_bus::hooks::{Member, Roster};
+use modrail_bus::profile::ProfileChecks;
 use modrail_bus::{ModIndex, Value};
 use tokio::sync::mpsc::error::TrySendError;
 
-use super::clock::{Order, Timed};
+use super::clock::{ClockOrder, Timed};
 use super::supervisor::{Conversation, Supervisor, Waiter};
 use super::{Answer, Heard, Lost, registry, scheduler};
 use crate::error::{Error, Loss};
-use crate::link::{FromWorker, TrialNews};
+use crate::link::{AuthoringReport, FromWorker};
 use crate::notice::{LogLevel, Notice};
 
 /// What the worker did that no honest one does.
@@ -43,20 +44,20 @@ impl Supervisor {
 
     pub(super) fn finish_loading(&mut self) {
         self.publish_roster();
-        self.addresses.clock.do_send(Order::Clear(Timed::Loading));
+        self.addresses.clock.do_send(ClockOrder::Clear(Timed::Loading));
         if let Some(loaded) = self.loading.take() {
             let _ = loaded.send(());
         }
     }
 
     pub(crate) fn hear(&mut self, message: FromWorker) -> Result<(), Breach> {
-        let is_full = self.shared.profile.rules.has_full_api;
+        let registers_late = self.shared.profile.rules.registers_late;
         match (message, self.loading.is_some()) {
             (FromWorker::Panicked(message), _) => self.end(Error::Internal(message)),
             (FromWorker::Unconfined(why), true) => {
                 self.shared.notices.push(Notice::Unconfined(why))
             }
-            (FromWorker::Registered(plugin, hooks), is_loading) if is_loading || is_full => {
+            (FromWorker::Registered(plugin, hooks), is_loading) if is_loading || registers_late => {
                 self.name(plugin)?;
                 if hooks.len() > 2 * self.shared.profile.limits.registrations {
                     return Err("too many registrations".to_owned());
@@ -65,6 +66,10 @@ impl Supervisor {
                 if !is_loading {
                     self.publish_roster();
                 }
+            }
+            (FromWorker::Calls(plugin, calls), true) => {
+                self.name(plugin)?;
+                self.shared.calls.write()[plugin] = calls;
             }
             (FromWorker::NotLoaded(plugin, mut error), true) => {
                 error.plugin = self.name(plugin)?;
@@ -95,8 +100,11 @@ impl Supervisor {
             (FromWorker::BackgroundStopped(plugin), _) => {
                 self.shared.notices.push(Notice::BackgroundStopped(self.name(plugin)?))
             }
-            (FromWorker::Trial(news), true) => self.pass_on(news)?,
-            (FromWorker::Report(id, report), is_loading) if !is_loading || is_full => {
+            (FromWorker::Authoring(news), true) => self.pass_on(news)?,
+            // Hooks run during loading only for the events that assemble `$`.
+            (FromWorker::Report(id, report), is_loading)
+                if !is_loading || self.shared.profile.catalogue.takes_provided_nouns() =>
+            {
                 self.shared.traffic.fetch_add(1, Release);
                 self.report(id, report)?;
             }
@@ -106,13 +114,14 @@ impl Supervisor {
     }
 
     /// Each test has its own time. The worker is killed if it cannot keep to that by itself.
-    fn pass_on(&self, news: TrialNews) -> Result<(), Breach> {
-        let listener = self.shared.trial_news.as_ref().ok_or("news of a trial that is none")?;
-        if let TrialNews::Began { timeout, .. } = &news {
+    fn pass_on(&self, news: AuthoringReport) -> Result<(), Breach> {
+        let listener =
+            self.shared.authoring_reports.as_ref().ok_or("a test's report in a session")?;
+        if let AuthoringReport::Began { timeout, .. } = &news {
             let grace = 4 * self.shared.profile.limits.cancel_grace;
             let deadline = self.shared.clock.now().saturating_add(timeout.saturating_add(grace));
-            self.addresses.clock.do_send(Order::Clear(Timed::Loading));
-            self.addresses.clock.do_send(Order::Set(Timed::Loading, deadline));
+            self.addresses.clock.do_send(ClockOrder::Clear(Timed::Loading));
+            self.addresses.clock.do_send(ClockOrder::Set(Timed::Loading, deadline));
         }
         let _ = listener.send(news);
         Ok(())
@@ -181,7 +190,7 @@ impl Supervisor {
 
     fn log(&self, request: &Request) -> Result<Notice, Breach> {
         let (Kind::Notification, Some(origin)) = (self.check(request)?.kind, request.origin) else {
-            return Err("a notification that is none".to_owned());
+            return Err("a log that no Mod sent".to_owned());
         };
         let text = request.input.get("text").as_str().unwrap_or_default().to_owned();
         let level = if request.input.get("to").as_str() == Some("debug") {
@@ -194,19 +203,28 @@ impl Supervisor {
 
     fn route(&mut self, ask: Id, request: Request) -> Result<(), Breach> {
         let row = self.check(&request)?;
-        // In the `full` profile a Mod's calls can outlive their conversation.
-        let may_stray = self.shared.profile.rules.has_full_api && request.origin.is_some();
+        let may_be_detached =
+            self.shared.profile.rules.calls_outlive_hooks && request.origin.is_some();
         let open = self.conversations.get(&ask.conversation());
-        if open.map_or(!may_stray, |open| open.cancelled.is_some()) {
+        if open.map_or(!may_be_detached, |open| open.cancelled.is_some()) {
             return Ok(());
         }
+        let is_root =
+            open.is_some_and(|open| open.event == request.event) && request.origin.is_none();
+        if let Some(ends) = open.and_then(|open| open.ends.clone()).filter(|_| is_root) {
+            return self.hand_to_raiser(ask, request, &ends);
+        }
         match (&row.end, request.origin) {
+            (End::Registry, _) if self.shared.services.get(&row.name).is_some() => {
+                return self.serve(ask, &request);
+            }
             (End::Registry, Some(origin)) => {
                 let register = registry::Register {
                     ask,
                     plugin: self.name(origin)?,
                     spec: request.input,
-                    is_disposal: row.name == "command.dispose",
+                    change: registry::Change::of(&row.name)
+                        .ok_or("an unknown change of the registry")?,
                 };
                 self.addresses.registry.do_send(register);
             }
@@ -265,7 +283,7 @@ impl Handler<Heard> for Supervisor {
     type Result = ();
 
     fn handle(&mut self, Heard(messages): Heard, _: &mut Context<Self>) {
-        super::warmth::stay_awake();
+        super::spin::stay_awake(self.shared.spin);
         for message in messages {
             if self.link.is_some()
                 && let Err(breach) = self.hear(message)

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use actix::Addr;
 use crossbeam_channel::RecvTimeoutError;
+use modrail_realm::SharedStatus;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::supervisor::Supervisor;
 use crate::error::Loss;
-use crate::link::{FromWorker, Setup, SharedPulse, ToWorker};
+use crate::link::{FromWorker, Setup, ToWorker};
 use crate::process::{Spawned, WorkerProcess};
 use crate::worker::{self, Disconnected, Port};
 
@@ -28,20 +29,21 @@ enum Transport {
 
 /// Dropping it kills a process. A thread is told to stop, and abandoned if it cannot.
 pub struct LinkEnd {
-    pub pulse: SharedPulse,
+    pub status: SharedStatus,
     transport: Transport,
     _reader: AbortOnDropHandle<()>,
 }
 
 impl LinkEnd {
-    /// Links to a process, or else starts a thread. The reader waits for the supervisor after each batch, which holds back a flood.
+    /// Links to a process, or else starts a thread. The reader waits for the supervisor after each
+    /// batch, so that a worker which floods the link is slowed down.
     pub fn start(
         process: Option<Spawned>,
         setup: &Setup,
         supervisor: Addr<Supervisor>,
     ) -> io::Result<Self> {
         let Some(process) = process else { return Self::start_thread(setup.clone(), supervisor) };
-        let (process, pulse, mut reader) = WorkerProcess::set_up(process, setup)?;
+        let (process, status, mut reader) = WorkerProcess::set_up(process, setup)?;
         let reader = tokio::task::spawn_local(async move {
             let loss = loop {
                 match reader.next_batch().await {
@@ -53,7 +55,7 @@ impl LinkEnd {
             supervisor.do_send(Lost(loss));
         });
         Ok(Self {
-            pulse,
+            status,
             transport: Transport::Process(process),
             _reader: AbortOnDropHandle::new(reader),
         })
@@ -62,9 +64,9 @@ impl LinkEnd {
     fn start_thread(setup: Setup, supervisor: Addr<Supervisor>) -> io::Result<Self> {
         let (to_worker, inbox) = crossbeam_channel::unbounded();
         let (outbox, mut from_worker) = mpsc::channel(4);
-        let pulse = SharedPulse::default();
-        let workers_pulse = pulse.clone();
-        let run = move || worker::run(setup, workers_pulse, &mut ThreadPort { inbox, outbox });
+        let status = SharedStatus::default();
+        let workers_status = status.clone();
+        let run = move || worker::run(setup, workers_status, &mut ThreadPort { inbox, outbox });
         std::thread::Builder::new()
             .name("modrail-worker".into())
             .stack_size(worker::STACK_SIZE)
@@ -76,7 +78,7 @@ impl LinkEnd {
             supervisor.do_send(Lost(Loss::Died("its thread ended".to_owned())));
         });
         Ok(Self {
-            pulse,
+            status,
             transport: Transport::Thread(to_worker),
             _reader: AbortOnDropHandle::new(reader),
         })
@@ -90,8 +92,7 @@ impl LinkEnd {
                 process.send(&message).map_err(|error| Loss::Protocol(error.to_string()))?
             }
         }
-        self.pulse.note_sent();
-        super::warmth::stay_awake();
+        self.status.note_sent();
         Ok(())
     }
 
@@ -105,7 +106,7 @@ impl LinkEnd {
 
 impl Drop for LinkEnd {
     fn drop(&mut self) {
-        self.pulse.close();
+        self.status.close();
     }
 }
 

@@ -5,14 +5,14 @@ pub mod clock;
 mod inbox;
 mod link_end;
 mod noun;
-mod pace;
 pub mod registry;
 pub mod scheduler;
 pub mod services;
 pub mod serving;
 mod shared;
+mod spin;
 pub mod supervisor;
-mod warmth;
+mod waiting;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -28,12 +28,12 @@ use self::clock::BudgetClock;
 pub use self::link_end::{Heard, LinkEnd, Lost};
 use self::registry::CommandRegistry;
 use self::scheduler::ToolScheduler;
-pub use self::shared::{HostSide, Shared};
+pub use self::shared::{HostSide, SessionShared};
 use self::supervisor::Supervisor;
-use crate::engine::Engine;
 use crate::error::{Error, panic_message};
 use crate::link::Setup;
 use crate::process::Spawned;
+use crate::runtime::Runtime;
 
 /// How long a conversation may take.
 #[derive(Debug, Clone, Copy)]
@@ -52,7 +52,7 @@ pub struct Answer {
     pub by: Option<String>,
 }
 
-/// Makes sure that an actor has read all earlier mail.
+/// Its reply shows that an actor has handled all earlier messages.
 pub struct Flush;
 
 messages!(Flush);
@@ -84,16 +84,15 @@ impl std::ops::Deref for Control {
 impl Control {
     /// Starts the actors and the worker, and waits until the Mods have loaded.
     pub async fn start(
-        engine: &Engine,
+        runtime: &Runtime,
         setup: Setup,
         host: HostSide,
-    ) -> Result<(Arc<Shared>, Self), Error> {
+    ) -> Result<(Arc<SessionShared>, Self), Error> {
         let (reply, started) = oneshot::channel();
         let (loaded, has_loaded) = oneshot::channel();
-        let process = if setup.needs_worker() { engine.spawn_worker().await? } else { None };
-        engine.on_control_thread(move || {
-            let share = |pulse| Shared::new(&setup, pulse, host);
-            drop(reply.send(Self::spawn(process, &setup, share, loaded)));
+        let process = if setup.needs_worker() { runtime.spawn_worker().await? } else { None };
+        runtime.on_control_thread(move || {
+            drop(reply.send(Self::spawn(process, &setup, host, loaded)))
         });
         let (shared, control) = started
             .await
@@ -105,32 +104,40 @@ impl Control {
     fn spawn(
         process: Option<Spawned>,
         setup: &Setup,
-        share: impl FnOnce(crate::link::SharedPulse) -> Result<Shared, Error>,
+        host: HostSide,
         loaded: oneshot::Sender<()>,
-    ) -> Result<(Arc<Shared>, Self), Error> {
-        let contexts = (Context::new(), Context::new(), Context::new(), Context::new());
+    ) -> Result<(Arc<SessionShared>, Self), Error> {
+        let supervisor = Context::new();
+        let scheduler = Context::new();
+        let registry = Context::new();
+        let clock = Context::new();
         let addresses = Addresses {
-            supervisor: contexts.0.address(),
-            scheduler: contexts.1.address(),
-            registry: contexts.2.address(),
-            clock: contexts.3.address(),
+            supervisor: supervisor.address(),
+            scheduler: scheduler.address(),
+            registry: registry.address(),
+            clock: clock.address(),
         };
         let link = (setup.needs_worker())
             .then(|| LinkEnd::start(process, setup, addresses.supervisor.clone()));
         let link = link.transpose().map_err(|error| Error::CannotStart(error.to_string()))?;
-        let shared =
-            Arc::new(share(link.as_ref().map(|link| link.pulse.clone()).unwrap_or_default())?);
+        let status = link.as_ref().map(|link| link.status.clone()).unwrap_or_default();
+        let commands = host.commands.clone();
+        let shared = Arc::new(SessionShared::new(setup, status, host)?);
         let process_id = link.as_ref().and_then(LinkEnd::process_id);
         let actors = futures::future::join4(
-            contexts.0.into_future(Supervisor::new(
+            supervisor.into_future(Supervisor::new(
                 Arc::clone(&shared),
                 addresses.clone(),
                 link,
                 loaded,
             )),
-            contexts.1.into_future(ToolScheduler::new(Arc::clone(&shared), addresses.clone())),
-            contexts.2.into_future(CommandRegistry::new(Arc::clone(&shared), addresses.clone())),
-            contexts.3.into_future(BudgetClock::new(shared.clock.clone(), addresses.clone())),
+            scheduler.into_future(ToolScheduler::new(Arc::clone(&shared), addresses.clone())),
+            registry.into_future(CommandRegistry::new(
+                Arc::clone(&shared),
+                addresses.clone(),
+                commands,
+            )),
+            clock.into_future(BudgetClock::new(shared.clock.clone(), addresses.clone())),
         );
         let (alive, dropped) = oneshot::channel::<()>();
         tokio::task::spawn_local(watch_over(actors, dropped, Arc::clone(&shared)));
@@ -138,7 +145,7 @@ impl Control {
     }
 
     /// Waits until no message is on its way anywhere, and gives the next deadline.
-    pub async fn idle(&self, shared: &Shared) -> Option<Time> {
+    pub async fn idle(&self, shared: &SessionShared) -> Option<Time> {
         loop {
             let before = shared.traffic.load(Acquire);
             let _ = self.scheduler.send(Flush).await;
@@ -149,7 +156,8 @@ impl Control {
             let root_deadline = self.clock.send(clock::Ring).await.ok().flatten();
             let _ = self.supervisor.send(Flush).await;
             if shared.traffic.load(Acquire) == before {
-                let layer_deadline = shared.pulse.next_alarm().filter(|_| shared.ended().is_none());
+                let layer_deadline =
+                    shared.status.next_alarm().filter(|_| shared.ended().is_none());
                 return [root_deadline, layer_deadline].into_iter().flatten().min();
             }
         }
@@ -159,7 +167,11 @@ impl Control {
 /// Runs the actors until the host lets go. actix's own supervisor does not survive a panic, so a
 /// panic ends the session here. The error is recorded before the actors are dropped, since dropping
 /// them is what wakes the callers and kills the worker.
-async fn watch_over(actors: impl Future, dropped: oneshot::Receiver<()>, shared: Arc<Shared>) {
+async fn watch_over(
+    actors: impl Future,
+    dropped: oneshot::Receiver<()>,
+    shared: Arc<SessionShared>,
+) {
     let mut actors = std::pin::pin!(actors);
     let error = tokio::select! {
         Err(panic) = AssertUnwindSafe(&mut actors).catch_unwind() => Error::Internal(panic_message(&*panic)),
@@ -193,7 +205,7 @@ mod tests {
     fn a_panic_in_an_actor_ends_the_session_with_a_typed_error() {
         let setup = Setup::new(Profile::core());
         let shared =
-            Arc::new(Shared::new(&setup, Default::default(), HostSide::default()).unwrap());
+            Arc::new(SessionShared::new(&setup, Default::default(), HostSide::default()).unwrap());
         let (context, (_alive, dropped)) = (Context::new(), oneshot::channel());
         let address: Addr<Brittle> = context.address();
         address.do_send(Flush);

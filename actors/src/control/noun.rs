@@ -7,16 +7,17 @@ use std::sync::Arc;
 
 use actix::{Actor, Addr, AsyncContext, Context, Handler};
 use futures::FutureExt;
-use modrail_bus::catalogue::{EventId, Kind, Row};
+use modrail_bus::catalogue::{EventId, Kind, Row, RowChecks};
 use modrail_bus::chain::Id;
 use modrail_bus::failure::Failure;
+use modrail_bus::profile::ProfileChecks;
 use modrail_bus::{Value, record};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Shared;
+use super::SessionShared;
 use super::services::Call;
-use super::supervisor::{Reply, Supervisor};
+use super::supervisor::{ServiceReply, Supervisor};
 use crate::error::panic_message;
 use crate::notice::Notice;
 
@@ -42,14 +43,14 @@ pub struct Finish(pub oneshot::Sender<()>);
 messages!(Serve, Forget, Finish);
 
 pub struct Noun {
-    shared: Arc<Shared>,
+    shared: Arc<SessionShared>,
     supervisor: Addr<Supervisor>,
     tasks: HashMap<Id, AbortOnDropHandle<()>>,
 }
 
 impl Noun {
     /// It stops, with all its calls, when its address is dropped.
-    pub fn start(shared: Arc<Shared>, supervisor: Addr<Supervisor>) -> Addr<Self> {
+    pub fn start(shared: Arc<SessionShared>, supervisor: Addr<Supervisor>) -> Addr<Self> {
         let context = Context::new();
         let address = context.address();
         tokio::task::spawn_local(context.into_future(Self {
@@ -74,10 +75,10 @@ fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
     }
 }
 
-async fn answer(shared: &Shared, event: EventId, call: Call) -> Result<Value, String> {
+async fn answer(shared: &SessionShared, event: EventId, call: Call) -> Result<Value, String> {
     let (service, is_whole) = shared.services.get(&call.event).ok_or("nothing serves it")?;
-    if let Some(overseer) = &shared.services.overseer {
-        overseer.admit(&call).await?;
+    if let Some(grant_keeper) = &shared.services.grant_keeper {
+        grant_keeper.admit(&call).await?;
     }
     shared.backlog.room().await;
     let served = AssertUnwindSafe(async { service(call).await }).catch_unwind().await;
@@ -89,9 +90,9 @@ async fn answer(shared: &Shared, event: EventId, call: Call) -> Result<Value, St
 }
 
 /// The places of the Mods that may see a call. In a session that has no grants, all may.
-async fn who_may_see(shared: &Shared, event: EventId, call: Call) -> Value {
-    let cleared = match &shared.services.overseer {
-        Some(overseer) => overseer.who_may_see(&call).await,
+async fn who_may_see(shared: &SessionShared, event: EventId, call: Call) -> Value {
+    let cleared = match &shared.services.grant_keeper {
+        Some(grant_keeper) => grant_keeper.who_may_see(&call).await,
         None => shared.names.clone(),
     };
     let may_see = |name: &String| cleared.contains(name) || call.plugin.as_ref() == Some(name);
@@ -120,7 +121,7 @@ impl Handler<Serve> for Noun {
                 Job::Answer => answer(&shared, event, call).await.map_err(refusal),
                 Job::FindWhoMaySee => Ok(who_may_see(&shared, event, call).await),
             };
-            supervisor.do_send(Reply(ask, result));
+            supervisor.do_send(ServiceReply(ask, result));
         });
         self.tasks.insert(ask, AbortOnDropHandle::new(task));
     }

@@ -1,33 +1,107 @@
-//! The command registry: the end of the `command.register` chain.
+//! The registry: it owns the Mods' commands and tools, and is the end of the chains that change them.
 
 use std::sync::Arc;
 
 use actix::{Actor, Context, Handler};
 use modrail_bus::chain::Id;
+use modrail_bus::commands::{Command, CommandTable};
 use modrail_bus::failure::Failure;
+use modrail_bus::tool::{ModTool, ToolTable};
 use modrail_bus::{Value, record};
 
-use super::supervisor::Reply;
-use super::{Addresses, Flush, Shared};
+use super::supervisor::ServiceReply;
+use super::{Addresses, Flush, SessionShared};
+use crate::notice::Notice;
+
+/// What the registry has published last. Reading it costs no message.
+#[derive(Debug, Default)]
+pub struct Registered {
+    pub commands: Vec<Command>,
+    pub tools: Vec<ModTool>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Change {
+    AddCommand,
+    RemoveCommand,
+    AddTool,
+    RemoveTool,
+}
+
+impl Change {
+    pub fn of(event: &str) -> Option<Self> {
+        Some(match event {
+            "command.register" => Self::AddCommand,
+            "command.dispose" => Self::RemoveCommand,
+            "tool.register" => Self::AddTool,
+            "tool.dispose" => Self::RemoveTool,
+            _ => return None,
+        })
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::AddCommand | Self::RemoveCommand => "command",
+            Self::AddTool | Self::RemoveTool => "tool",
+        }
+    }
+}
 
 pub struct Register {
     pub ask: Id,
     pub plugin: String,
+    pub change: Change,
     pub spec: Value,
-    /// Whether it takes the command away again.
-    pub is_disposal: bool,
 }
 
-messages!(Register);
+/// `session.start` is over. The host reads the lists now, and is told of each later change.
+pub struct FinishStartUp;
+
+messages!(Register, FinishStartUp);
 
 pub struct CommandRegistry {
-    shared: Arc<Shared>,
+    shared: Arc<SessionShared>,
     addresses: Addresses,
+    commands: CommandTable,
+    tools: ToolTable,
+    has_started: bool,
 }
 
 impl CommandRegistry {
-    pub fn new(shared: Arc<Shared>, addresses: Addresses) -> Self {
-        Self { shared, addresses }
+    pub fn new(shared: Arc<SessionShared>, addresses: Addresses, commands: CommandTable) -> Self {
+        let tools = ToolTable::new(shared.profile.limits.commands);
+        Self { shared, addresses, commands, tools, has_started: false }
+    }
+
+    fn apply(&mut self, change: Change, plugin: &str, spec: &Value) -> Result<Value, String> {
+        Ok(match change {
+            Change::AddCommand => {
+                let command =
+                    self.commands.register(plugin, spec).map_err(|why| why.to_string())?;
+                record! { "command": &*command.registered_name }
+            }
+            Change::RemoveCommand => {
+                self.commands.remove(plugin, spec.get("name").as_str().unwrap_or_default());
+                Value::Undefined
+            }
+            Change::AddTool => {
+                record! { "tool": self.tools.register(plugin, spec).map_err(|why| why.to_string())? }
+            }
+            Change::RemoveTool => {
+                self.tools.remove(plugin, spec);
+                Value::Undefined
+            }
+        })
+    }
+
+    fn publish(&self, change: Change) {
+        self.shared.publish(Registered {
+            commands: self.commands.commands().to_vec(),
+            tools: self.tools.tools().to_vec(),
+        });
+        if self.has_started {
+            self.shared.notices.push(Notice::Invalidated(format!("{}.list", change.noun())));
+        }
     }
 }
 
@@ -38,24 +112,26 @@ impl Actor for CommandRegistry {
 impl Handler<Register> for CommandRegistry {
     type Result = ();
 
-    fn handle(
-        &mut self,
-        Register { ask, plugin, spec, is_disposal }: Register,
-        _: &mut Context<Self>,
-    ) {
-        let mut commands = self.shared.commands.write();
-        let result = if is_disposal {
-            commands.remove(&plugin, spec.get("name").as_str().unwrap_or_default());
-            Ok(Value::Undefined)
-        } else {
-            let registered = commands.register(&plugin, &spec);
-            registered.map(|command| record! { "command": &*command.registered_name })
+    fn handle(&mut self, Register { ask, plugin, change, spec }: Register, _: &mut Context<Self>) {
+        let result = match self.apply(change, &plugin, &spec) {
+            Ok(value) => {
+                self.publish(change);
+                Ok(record! { "value": value })
+            }
+            Err(why) => Err(Failure::threw(format!("$.{}.register: {why}", change.noun()))),
         };
-        let result = result
-            .inspect(|_| self.shared.note_changed("command.list"))
-            .map(|value| record! { "value": value })
-            .map_err(|why| Failure::threw(format!("$.command.register: {why}")));
-        self.addresses.supervisor.do_send(Reply(ask, result));
+        self.addresses.supervisor.do_send(ServiceReply(ask, result));
+    }
+}
+
+impl Handler<FinishStartUp> for CommandRegistry {
+    type Result = ();
+
+    fn handle(&mut self, _: FinishStartUp, _: &mut Context<Self>) {
+        self.has_started = true;
+        if !self.shared.profile.rules.registers_late {
+            self.commands.close();
+        }
     }
 }
 

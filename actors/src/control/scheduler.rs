@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use actix::{Actor, AsyncContext, Context, Handler};
 use modrail_bus::Value;
-use modrail_bus::chain::{ConversationId, Id, Root};
+use modrail_bus::chain::{ConversationId, Id, Root, RootEnd};
 use modrail_bus::failure::Failure;
 use modrail_bus::tool::{self, Choice, Fate, Ledger};
 use rustc_hash::FxHashMap;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Addresses, Answer, Flush, Limit, Shared, supervisor};
+use super::{Addresses, Answer, Flush, Limit, SessionShared, supervisor};
 use crate::error::Error;
 
 /// What the scheduler tells the host's side of a call.
@@ -59,7 +59,7 @@ struct Running {
     cancel: Option<DropGuard>,
 }
 
-struct Call {
+struct ScheduledCall {
     event: Value,
     directions: mpsc::UnboundedSender<Direction>,
     waiting: VecDeque<Attempt>,
@@ -71,7 +71,7 @@ struct Call {
     settled: Option<Result<Answer, Error>>,
 }
 
-impl Call {
+impl ScheduledCall {
     fn cancel_attempts(&mut self) {
         self.waiting.clear();
         self.running.iter_mut().for_each(|running| running.cancel = None);
@@ -79,13 +79,13 @@ impl Call {
 }
 
 pub struct ToolScheduler {
-    shared: Arc<Shared>,
+    shared: Arc<SessionShared>,
     addresses: Addresses,
-    calls: FxHashMap<ConversationId, Call>,
+    calls: FxHashMap<ConversationId, ScheduledCall>,
 }
 
 impl ToolScheduler {
-    pub fn new(shared: Arc<Shared>, addresses: Addresses) -> Self {
+    pub fn new(shared: Arc<SessionShared>, addresses: Addresses) -> Self {
         Self { shared, addresses, calls: FxHashMap::default() }
     }
 
@@ -134,15 +134,17 @@ impl Handler<Begin> for ToolScheduler {
     type Result = ();
 
     fn handle(&mut self, Begin { id, event, directions, span }: Begin, _: &mut Context<Self>) {
-        let root = Root { event: self.shared.events.tool_call, input: event.clone(), preset: None };
+        let root =
+            Root { event: self.shared.events.tool_call, input: event.clone(), end: RootEnd::OfRow };
         self.addresses.supervisor.do_send(supervisor::Open {
             id,
             root,
             limit: Limit::Root,
             waiter: supervisor::Waiter::Scheduler,
+            ends: None,
             span,
         });
-        let call = Call {
+        let call = ScheduledCall {
             event,
             directions,
             waiting: VecDeque::new(),
@@ -161,7 +163,7 @@ impl Handler<Attempt> for ToolScheduler {
 
     fn handle(&mut self, attempt: Attempt, context: &mut Context<Self>) {
         let (id, limits) = (attempt.ask.conversation(), &self.shared.profile.limits);
-        let is_open = |call: &&mut Call| call.failure.is_none() && call.settled.is_none();
+        let is_open = |call: &&mut ScheduledCall| call.failure.is_none() && call.settled.is_none();
         let Some(call) = self.calls.get_mut(&id).filter(is_open) else { return };
         let refusal = if call.accepted >= limits.attempts {
             format!("one tool call can make at most {} attempts", limits.attempts)
@@ -175,12 +177,12 @@ impl Handler<Attempt> for ToolScheduler {
         } else {
             call.accepted += 1;
             call.waiting.push_back(attempt);
-            // After the mail that is already here, which may withdraw it.
+            // It starts after the messages that are already waiting, since one may withdraw it.
             return context.notify(Proceed(id));
         };
         self.addresses
             .supervisor
-            .do_send(supervisor::Reply(attempt.ask, Err(Failure::threw(refusal))));
+            .do_send(supervisor::ServiceReply(attempt.ask, Err(Failure::threw(refusal))));
     }
 }
 
@@ -225,7 +227,7 @@ impl Handler<Finished> for ToolScheduler {
         let answer = call.ledger.record(fate, record, &self.shared.profile);
         if let Some(guard) = running.cancel {
             guard.disarm();
-            self.addresses.supervisor.do_send(supervisor::Reply(running.ask, Ok(answer)));
+            self.addresses.supervisor.do_send(supervisor::ServiceReply(running.ask, Ok(answer)));
         }
         self.proceed(id);
     }

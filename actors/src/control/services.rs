@@ -8,14 +8,17 @@ use futures::future::LocalBoxFuture;
 use modrail_bus::Value;
 use modrail_bus::catalogue::EventId;
 use modrail_bus::chain::Id;
+use modrail_bus::failure::Failure;
+use modrail_bus::profile::ProfileChecks;
 use serde_json::Value as Json;
 use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
-use super::Shared;
-use super::supervisor::{Forward, Supervisor};
+use super::SessionShared;
+use super::supervisor::{Forward, ServiceReply, Supervisor};
 use crate::link::ToWorker;
 
-/// An event that has passed every hook, for a [service](crate::SessionBuilder::serve) to answer.
+/// An event that has passed every hook, for a service to answer.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Call {
@@ -36,9 +39,8 @@ pub struct Call {
 pub struct Chunks {
     pub(super) ask: Option<(Id, EventId)>,
     pub(super) pulled: Arc<Notify>,
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SessionShared>,
     pub(super) supervisor: Addr<Supervisor>,
-    #[cfg(feature = "services")]
     pub(super) runtime: tokio::runtime::Handle,
 }
 
@@ -60,23 +62,39 @@ impl std::fmt::Debug for Chunks {
     }
 }
 
-#[cfg(feature = "services")]
-impl Call {
-    pub(crate) fn shared(&self) -> &Arc<Shared> {
-        &self.chunks.shared
-    }
+/// The session that a call is of.
+pub fn session_of(call: &Call) -> &Arc<SessionShared> {
+    &call.chunks.shared
+}
 
-    /// Does blocking work away from the control thread, whose watchdog must keep running.
-    pub(crate) async fn off_thread<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> Result<T, String> + Send + 'static,
-    ) -> Result<T, String> {
-        self.chunks.runtime.spawn_blocking(work).await.map_err(|error| error.to_string())?
+/// The control thread's runtime, whose pool does the blocking work of services.
+pub fn runtime_of(call: &Call) -> &tokio::runtime::Handle {
+    &call.chunks.runtime
+}
+
+/// An event that has passed every hook, for whoever raised it to answer.
+#[derive(Debug)]
+pub struct EndRequest {
+    pub input: Value,
+    pub rewritten_by: Vec<String>,
+    /// Cancelled once no hook waits for the answer.
+    pub withdrawn: CancellationToken,
+    pub chunks: Chunks,
+}
+
+impl EndRequest {
+    /// Resolves the `next` of the last hook, or rejects it with a message.
+    pub fn answer(&self, result: Result<Value, String>) {
+        let Some((ask, event)) = self.chunks.ask else { return };
+        let profile = &self.chunks.shared.profile;
+        let checked =
+            result.and_then(|answer| profile.check_answer(event, &answer).map(|()| answer));
+        self.chunks.supervisor.do_send(ServiceReply(ask, checked.map_err(Failure::threw)));
     }
 }
 
 /// What knows the Mods' grants, beside the services that check them for themselves.
-pub trait Overseer: Send + Sync {
+pub trait GrantKeeper: Send + Sync {
     /// Refuses a call that may not reach its service, whoever gave that service.
     fn admit<'a>(&'a self, call: &'a Call) -> LocalBoxFuture<'a, Result<(), String>>;
 
@@ -85,11 +103,14 @@ pub trait Overseer: Send + Sync {
 
     /// Refuses a tool's input if a change to it has led to a place that is kept from Mods. It may
     /// block, and is called on the host's task.
-    fn check_changed_input(&self, shared: &Shared, change: &InputChange<'_>) -> Result<(), String>;
+    fn check_changed_input(
+        &self,
+        shared: &SessionShared,
+        change: &InputChange<'_>,
+    ) -> Result<(), String>;
 }
 
 /// The input that a tool is about to run with, which is not the one that was asked for.
-#[cfg_attr(not(feature = "services"), expect(dead_code))]
 pub struct InputChange<'a> {
     pub tool: &'a str,
     pub requested: &'a Json,
@@ -107,7 +128,7 @@ pub struct Services {
     by_event: HashMap<String, (Arc<Service>, bool)>,
     at_end: Vec<Arc<dyn Fn() + Send + Sync>>,
     installers: Vec<Arc<Installer>>,
-    pub overseer: Option<Arc<dyn Overseer>>,
+    pub grant_keeper: Option<Arc<dyn GrantKeeper>>,
 }
 
 fn boxed<F>(service: impl Fn(Call) -> F + Send + Sync + 'static) -> Arc<Service>
@@ -141,10 +162,7 @@ impl Services {
     pub fn end(&self) {
         self.at_end.iter().for_each(|clean_up| clean_up());
     }
-}
 
-#[cfg(feature = "services")]
-impl Services {
     /// Has `install` add services afresh to each session.
     pub fn per_session(&mut self, install: impl Fn(&mut Self) + Send + Sync + 'static) {
         self.installers.push(Arc::new(install));

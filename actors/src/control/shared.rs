@@ -1,24 +1,27 @@
 //! What a session's handle and its actors both read, without a message.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use modrail_bus::catalogue::EventId;
 use modrail_bus::chain::ConversationId;
 use modrail_bus::commands::CommandTable;
 use modrail_bus::hooks::Roster;
-use modrail_bus::profile::Profile;
+use modrail_bus::profile::{Profile, ProfileChecks};
+use modrail_bus::tool::Translation;
 use modrail_bus::{ModIndex, Value};
 use modrail_compiler::PlannedMod;
+use modrail_realm::{Clock, SharedStatus};
 use parking_lot::RwLock;
 
 use super::backlog::Backlog;
+use super::registry::Registered;
 use super::services::Services;
 use crate::error::Error;
-use crate::link::{Clock, Setup, SharedPulse, TrialNews};
-use crate::notice::{Notice, Notices};
-use crate::tool::ModTool;
+use crate::link::{AuthoringReport, Setup};
+use crate::notice_queue::NoticeQueue;
 
 /// The events that the engine raises itself.
 pub struct Events {
@@ -33,9 +36,9 @@ pub struct Events {
 pub struct HostSide {
     pub commands: CommandTable,
     pub max_tool_calls: Option<u64>,
-    pub notices: Notices,
+    pub notices: NoticeQueue,
     pub services: Services,
-    pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
+    pub authoring_reports: Option<crossbeam_channel::Sender<AuthoringReport>>,
 }
 
 impl Default for HostSide {
@@ -44,41 +47,41 @@ impl Default for HostSide {
         Self {
             commands,
             max_tool_calls: None,
-            notices: Notices::default(),
+            notices: NoticeQueue::default(),
             services: Services::default(),
-            trial_news: None,
+            authoring_reports: None,
         }
     }
 }
 
-pub struct Shared {
+pub struct SessionShared {
     pub id: String,
     pub mods: Vec<PlannedMod>,
     pub backlog: Backlog,
-    pub tools: RwLock<Vec<ModTool>>,
     pub services: Services,
-    pub trial_news: Option<crossbeam_channel::Sender<TrialNews>>,
+    pub authoring_reports: Option<crossbeam_channel::Sender<AuthoringReport>>,
     pub profile: Profile,
     pub events: Events,
     pub names: Vec<String>,
-    pub pulse: SharedPulse,
+    pub status: SharedStatus,
     pub clock: Clock,
-    pub notices: Notices,
+    pub notices: NoticeQueue,
     pub roster: RwLock<Roster>,
-    pub commands: RwLock<CommandTable>,
+    /// For each Mod, the methods of `$` that its source calls.
+    pub calls: RwLock<Vec<Vec<String>>>,
+    pub spin: Duration,
     /// Counts the messages of conversations, so that a quiet session can be recognised.
     pub traffic: AtomicU64,
-    /// Whether `session.start` is over.
-    pub has_started: AtomicBool,
+    registered: RwLock<Arc<Registered>>,
     conversations: AtomicU32,
     max_tool_calls: u64,
     tool_calls: AtomicU64,
     ended: OnceLock<Error>,
 }
 
-impl Shared {
-    pub fn new(setup: &Setup, pulse: SharedPulse, host: HostSide) -> Result<Self, Error> {
-        let HostSide { commands, max_tool_calls, notices, services, trial_news } = host;
+impl SessionShared {
+    pub fn new(setup: &Setup, status: SharedStatus, host: HostSide) -> Result<Self, Error> {
+        let HostSide { max_tool_calls, notices, services, authoring_reports, .. } = host;
         let find = |name| {
             setup
                 .profile
@@ -90,9 +93,8 @@ impl Shared {
             id: uuid::Uuid::new_v4().to_string(),
             mods: setup.mods.clone(),
             backlog: Backlog::default(),
-            tools: RwLock::default(),
             services,
-            trial_news,
+            authoring_reports,
             profile: setup.profile.clone(),
             events: Events {
                 session_start: find("session.start")?,
@@ -102,13 +104,14 @@ impl Shared {
                 tool_check: find("tool.check")?,
             },
             names: setup.mods.iter().map(|planned| planned.name().to_owned()).collect(),
-            clock: Clock::new(setup.has_manual_clock, &pulse),
-            pulse,
+            clock: Clock::new(setup.has_manual_clock, &status),
+            status,
             notices,
             roster: RwLock::default(),
-            commands: RwLock::new(commands),
+            calls: RwLock::new(vec![Vec::new(); setup.mods.len()]),
+            spin: setup.spin,
             traffic: AtomicU64::new(0),
-            has_started: AtomicBool::new(false),
+            registered: RwLock::default(),
             conversations: AtomicU32::new(0),
             max_tool_calls: max_tool_calls.unwrap_or(u64::MAX),
             tool_calls: AtomicU64::new(0),
@@ -131,11 +134,14 @@ impl Shared {
         hears(tool) || self.profile.alias_of(tool).is_some_and(|alias| hears(&alias.name))
     }
 
-    /// A host reads `tool.list` and `command.list` once start-up is over, and is told of later changes.
-    pub fn note_changed(&self, list: &str) {
-        if self.has_started.load(Relaxed) {
-            self.notices.push(Notice::Invalidated(list.to_owned()));
-        }
+    /// The Mods' commands and tools.
+    pub fn registered(&self) -> Arc<Registered> {
+        Arc::clone(&self.registered.read())
+    }
+
+    /// Only the registry calls this.
+    pub(super) fn publish(&self, registered: Registered) {
+        *self.registered.write() = Arc::new(registered);
     }
 
     pub fn new_conversation(&self) -> ConversationId {
@@ -147,7 +153,7 @@ impl Shared {
     }
 
     pub fn running_mod(&self) -> Option<String> {
-        self.pulse.running().and_then(|(plugin, _)| self.name(plugin))
+        self.status.running().and_then(|(plugin, _)| self.name(plugin))
     }
 
     pub fn check_input(&self, event: EventId, input: &Value) -> Result<(), Error> {
@@ -172,7 +178,7 @@ impl Shared {
 
     /// The first reason stands.
     pub fn end(&self, error: Error) -> &Error {
-        self.pulse.close();
+        self.status.close();
         self.services.end();
         self.backlog.remove(usize::MAX);
         let error = self.ended.get_or_init(|| error);

@@ -17,9 +17,10 @@ use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 
 use super::backlog::MARK_EVERY;
-use super::clock::{Order, Timed};
-use super::pace::Pace;
-use super::{Addresses, Answer, Flush, Limit, LinkEnd, Shared, scheduler};
+use super::clock::{ClockOrder, Timed};
+use super::services::EndRequest;
+use super::waiting::Waiting;
+use super::{Addresses, Answer, Flush, Limit, LinkEnd, SessionShared, scheduler};
 use crate::error::{Error, Loss};
 use crate::link::ToWorker;
 
@@ -38,13 +39,15 @@ pub struct Open {
     pub root: Root,
     pub limit: Limit,
     pub waiter: Waiter,
+    /// Where the event goes once it has passed every hook, if its raiser ends the chain.
+    pub ends: Option<mpsc::UnboundedSender<EndRequest>>,
     pub span: tracing::Span,
 }
 
 /// Cancels a conversation, which then settles with this error.
 pub struct Cancel(pub ConversationId, pub Error);
 /// An actor's reply to what the worker asked.
-pub struct Reply(pub Id, pub Result<Value, Failure>);
+pub struct ServiceReply(pub Id, pub Result<Value, Failure>);
 /// Asks to be told when the worker is idle.
 pub struct Probe(pub oneshot::Sender<()>);
 /// Ends the session.
@@ -52,7 +55,8 @@ pub struct End(pub Error);
 
 pub enum Alarm {
     Deadline(Timed),
-    /// A cancellation should have been acknowledged. The counts are the pulse's, back then.
+    /// A cancellation should have been acknowledged. The counts are those in the worker's status
+    /// when it was sent.
     Grace {
         id: ConversationId,
         polls: u64,
@@ -64,7 +68,7 @@ pub enum Alarm {
 /// A pull or a chunk, which the supervisor only passes on.
 pub struct Forward(pub ToWorker);
 
-messages!(Forward, Open, Cancel, Reply, Probe, End, Alarm);
+messages!(Forward, Open, Cancel, ServiceReply, Probe, End, Alarm);
 
 pub(super) struct Conversation {
     pub event: EventId,
@@ -72,11 +76,12 @@ pub(super) struct Conversation {
     pub cancelled: Option<Error>,
     pub limit: Limit,
     pub waiter: Waiter,
-    pub pace: Pace,
+    pub ends: Option<mpsc::UnboundedSender<EndRequest>>,
+    pub waiting: Waiting,
 }
 
 pub struct Supervisor {
-    pub(super) shared: Arc<Shared>,
+    pub(super) shared: Arc<SessionShared>,
     pub(super) addresses: Addresses,
     pub(super) link: Option<LinkEnd>,
     pub(super) conversations: FxHashMap<ConversationId, Conversation>,
@@ -97,7 +102,7 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new(
-        shared: Arc<Shared>,
+        shared: Arc<SessionShared>,
         addresses: Addresses,
         link: Option<LinkEnd>,
         loaded: oneshot::Sender<()>,
@@ -126,6 +131,7 @@ impl Supervisor {
         }
         self.unmarked += message.weight();
         let mut sent = link.send(message);
+        super::spin::stay_awake(self.shared.spin);
         if self.unmarked >= MARK_EVERY {
             self.shared.backlog.add(self.unmarked);
             sent = sent.and(link.send(ToWorker::Mark(std::mem::take(&mut self.unmarked))));
@@ -137,13 +143,13 @@ impl Supervisor {
 
     fn patrol_soon(&mut self) {
         if !std::mem::replace(&mut self.is_patrolling, true) {
-            self.addresses.clock.do_send(Order::Watch(PATROL, Alarm::Patrol));
+            self.addresses.clock.do_send(ClockOrder::Watch(PATROL, Alarm::Patrol));
         }
     }
 
     fn patrol(&mut self) {
         self.is_patrolling = false;
-        let slice = self.shared.pulse.running().map(|(_, slice)| slice);
+        let slice = self.shared.status.running().map(|(_, slice)| slice);
         self.sighting = slice.map(|slice| {
             self.sighting.filter(|(seen, _)| *seen == slice).unwrap_or((slice, Instant::now()))
         });
@@ -155,8 +161,8 @@ impl Supervisor {
         } else if slice.is_some()
             || self.loading.is_some()
             || !self.conversations.is_empty()
-            // A timer can start a slice with no word from here.
-            || self.shared.pulse.next_alarm().is_some()
+            // A Mod's timer can start a slice without any message from the control thread.
+            || self.shared.status.next_alarm().is_some()
         {
             self.patrol_soon();
         }
@@ -168,20 +174,22 @@ impl Supervisor {
         else {
             return;
         };
-        if conversation.pace.is_unopened() {
+        if conversation.waiting.is_unopened() {
             return self.settle(id, Err(error));
         }
         conversation.cancelled = Some(error);
         self.watch_for_acknowledgement(id);
-        self.shared.pulse.cancel(id);
+        self.shared.status.cancel(id);
         self.send(ToWorker::Cancel(id));
         self.leave_lane(id);
     }
 
     fn watch_for_acknowledgement(&self, id: ConversationId) {
-        let pulse = &self.shared.pulse;
-        let grace = Alarm::Grace { id, polls: pulse.polls(), progress: pulse.progress() };
-        self.addresses.clock.do_send(Order::Watch(self.shared.profile.limits.cancel_grace, grace));
+        let status = &self.shared.status;
+        let grace = Alarm::Grace { id, polls: status.polls(), progress: status.progress() };
+        self.addresses
+            .clock
+            .do_send(ClockOrder::Watch(self.shared.profile.limits.cancel_grace, grace));
     }
 
     fn grace_is_over(&mut self, id: ConversationId, polls_then: u64, progress_then: u64) {
@@ -189,12 +197,12 @@ impl Supervisor {
         else {
             return;
         };
-        let pulse = &self.shared.pulse;
-        // Code of another conversation has the thread and can still be interrupted. It is within
-        // its rights, and the flag in the pulse keeps this conversation from going any further.
-        if pulse.polls() != polls_then && !pulse.is_running(id) {
+        let status = &self.shared.status;
+        // The worker is healthy if it is running another conversation's code, and that can still be
+        // interrupted. The mark in its status keeps this conversation from going any further.
+        if status.polls() != polls_then && !status.is_running(id) {
             self.settle(id, Err(error));
-        } else if pulse.progress() != progress_then && !pulse.is_running(id) {
+        } else if status.progress() != progress_then && !status.is_running(id) {
             // The worker is working through a backlog, and has not come to the cancellation yet.
             self.watch_for_acknowledgement(id);
         } else {
@@ -226,11 +234,11 @@ impl Supervisor {
     pub(super) fn settle(&mut self, id: ConversationId, result: Result<Answer, Error>) {
         self.leave_lane(id);
         let Some(conversation) = self.conversations.remove(&id) else { return };
-        if conversation.pace.is_waiting() {
+        if conversation.waiting.is_waiting() {
             self.waits.retain(|ask, _| ask.conversation() != id);
         }
         tracing::debug!(parent: &conversation.span, is_ok = result.is_ok(), "settled");
-        self.addresses.clock.do_send(Order::Clear(Timed::Conversation(id)));
+        self.addresses.clock.do_send(ClockOrder::Clear(Timed::Conversation(id)));
         self.tell(id, conversation.waiter, result);
     }
 
@@ -248,12 +256,15 @@ impl Supervisor {
 
     pub(super) fn end(&mut self, error: Error) {
         let error = self.shared.end(error).clone();
-        (self.link, self.loading) = (None, None);
+        self.link = None;
+        self.loading = None;
         self.probes.clear();
         self.turns = Turns::default();
         self.serving = Default::default();
         let open: Vec<_> = self.conversations.keys().copied().collect();
-        open.into_iter().for_each(|id| self.settle(id, Err(error.clone())));
+        for id in open {
+            self.settle(id, Err(error.clone()));
+        }
     }
 }
 
@@ -266,7 +277,7 @@ impl Actor for Supervisor {
         }
         self.addresses
             .clock
-            .do_send(Order::Set(Timed::Loading, self.shared.profile.limits.start_up));
+            .do_send(ClockOrder::Set(Timed::Loading, self.shared.profile.limits.start_up));
         self.patrol_soon();
     }
 }
@@ -274,7 +285,11 @@ impl Actor for Supervisor {
 impl Handler<Open> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, Open { id, root, limit, waiter, span }: Open, _: &mut Context<Self>) {
+    fn handle(
+        &mut self,
+        Open { id, root, limit, waiter, ends, span }: Open,
+        _: &mut Context<Self>,
+    ) {
         if self.link.is_none() {
             return self.tell(id, waiter, Err(self.shared.end_error()));
         }
@@ -284,12 +299,12 @@ impl Handler<Open> for Supervisor {
             Limit::Within(limit) => now.saturating_add(limit),
             Limit::StartUp => limits.start_up,
         };
-        let pace = Pace::of(&root, &self.shared.profile);
+        let waiting = Waiting::of(&root, &self.shared.profile);
         self.conversations.insert(
             id,
-            Conversation { event: root.event, span, cancelled: None, limit, waiter, pace },
+            Conversation { event: root.event, span, cancelled: None, limit, waiter, ends, waiting },
         );
-        self.addresses.clock.do_send(Order::Set(Timed::Conversation(id), deadline));
+        self.addresses.clock.do_send(ClockOrder::Set(Timed::Conversation(id), deadline));
         self.send_in_turn(id, ToWorker::Open(id, root));
         self.patrol_soon();
     }
@@ -303,10 +318,10 @@ impl Handler<Cancel> for Supervisor {
     }
 }
 
-impl Handler<Reply> for Supervisor {
+impl Handler<ServiceReply> for Supervisor {
     type Result = ();
 
-    fn handle(&mut self, Reply(ask, result): Reply, _: &mut Context<Self>) {
+    fn handle(&mut self, ServiceReply(ask, result): ServiceReply, _: &mut Context<Self>) {
         self.stop_serving(ask);
         let reply = ToWorker::Reply(ask, result);
         match self.end_wait(ask) {

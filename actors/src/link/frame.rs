@@ -2,7 +2,7 @@
 
 use std::io;
 
-use modrail_bus::profile::Limits;
+use modrail_bus::profile::{LimitChecks, Limits};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -4,7 +4,6 @@
 //! control side trusts nothing that comes back, in either case.
 
 pub mod frame;
-mod pulse;
 
 use std::time::Duration;
 
@@ -13,14 +12,12 @@ use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
-use modrail_compiler::{LoadError, PlannedMod, Subject, Uses};
+use modrail_compiler::{LoadError, ModUnderTest, PlannedMod, Uses};
 use serde::{Deserialize, Serialize};
-
-pub use self::pulse::{Clock, Pulse, SharedPulse};
 
 /// How long either end goes on looking for the next message before it sleeps. Waking a sleeping
 /// core costs more than a pass through several Mods, and a tool call has eight such hand-overs.
-pub const LINGER: Duration = Duration::from_micros(100);
+pub const DEFAULT_SPIN: Duration = Duration::from_micros(100);
 
 /// What a worker needs in order to start. It comes before any [`ToWorker`].
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,11 +26,13 @@ pub struct Setup {
     pub mods: Vec<PlannedMod>,
     pub is_traced: bool,
     pub has_manual_clock: bool,
+    /// See [`DEFAULT_SPIN`].
+    pub spin: Duration,
     pub cwd: String,
     /// The folder for compiled code.
     pub cache: Option<std::ffi::OsString>,
     /// If it is there, it takes the place of `mods`.
-    pub trial: Option<Trial>,
+    pub job: Option<AuthoringJob>,
 }
 
 impl Setup {
@@ -44,21 +43,22 @@ impl Setup {
             mods: Vec::new(),
             is_traced: false,
             has_manual_clock: false,
+            spin: DEFAULT_SPIN,
             cwd: String::new(),
             cache: None,
-            trial: None,
+            job: None,
         }
     }
 
     pub fn needs_worker(&self) -> bool {
-        !self.mods.is_empty() || self.trial.is_some()
+        !self.mods.is_empty() || self.job.is_some()
     }
 }
 
 /// A test file to run, or with no `file` a Mod to inspect.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Trial {
-    pub subject: Subject,
+pub struct AuthoringJob {
+    pub subject: ModUnderTest,
     pub file: Option<String>,
     /// What a test's name must contain.
     pub filter: String,
@@ -67,7 +67,7 @@ pub struct Trial {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum TrialNews {
+pub enum AuthoringReport {
     NotLoaded(LoadError),
     Inspected(Vec<Hook>, Uses),
     Declared(usize),
@@ -86,6 +86,8 @@ pub enum ToWorker {
     /// Asks for the next [`Report::Chunk`].
     Pull(ConversationId),
     Trace(bool),
+    /// Empties `$.state`.
+    ClearState,
     /// Acknowledged by the conversation's [`Report::Settled`].
     Cancel(ConversationId),
     /// Answered with [`FromWorker::Idle`] once nothing is left to do.
@@ -117,6 +119,8 @@ pub enum FromWorker {
     Unconfined(String),
     /// All hooks of a Mod. It comes again when they change.
     Registered(ModIndex, Vec<Hook>),
+    /// The methods of `$` that a Mod's source calls.
+    Calls(ModIndex, Vec<String>),
     /// This Mod cannot load.
     NotLoaded(ModIndex, LoadError),
     /// Loading is over.
@@ -127,7 +131,7 @@ pub enum FromWorker {
     /// What the host has of this event is out of date.
     Invalidated(String),
     BackgroundStopped(ModIndex),
-    Trial(TrialNews),
+    Authoring(AuthoringReport),
     Idle,
     Marked(usize),
     MatchesNoTool(ModIndex, usize),

@@ -27,7 +27,7 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> i32 {
 fn serve(parent: i32, time_zone: Option<OsString>) -> io::Result<()> {
     lockdown::detach(parent, time_zone.as_deref())?;
     lockdown::keep_freed_memory();
-    let pulse = page::map(&File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
+    let status = page::map(&File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut port = ProcessPort { socket, decoder: Decoder::new(usize::MAX), outgoing: Vec::new() };
@@ -40,7 +40,7 @@ fn serve(parent: i32, time_zone: Option<OsString>) -> io::Result<()> {
     // The main thread's stack is only as large as the host's `ulimit -s`.
     let thread = std::thread::Builder::new().stack_size(worker::STACK_SIZE);
     thread
-        .spawn(move || worker::run(setup, pulse, &mut port))?
+        .spawn(move || worker::run(setup, status, &mut port))?
         .join()
         .map_err(|_| io::Error::other("the worker panicked"))
 }

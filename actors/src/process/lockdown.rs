@@ -88,7 +88,7 @@ pub fn keep_freed_memory() {
 pub fn keep_freed_memory() {}
 
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
-    let heaps = (setup.mods.len() as u64 + if setup.trial.is_some() { 8 } else { 0 })
+    let heaps = (setup.mods.len() as u64 + if setup.job.is_some() { 8 } else { 0 })
         .saturating_mul(setup.profile.limits.memory as u64);
     lower_limit(
         Resource::Data,

@@ -1,4 +1,4 @@
-//! The page of memory that holds the pulse of a worker process.
+//! The page of memory that holds the status of a worker process.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -6,14 +6,13 @@ use std::io;
 use std::sync::Arc;
 
 use memmap2::{MmapOptions, MmapRaw};
-
-use crate::link::{Pulse, SharedPulse};
+use modrail_realm::{SharedStatus, WorkerStatus};
 
 struct Page(MmapRaw);
 
-impl AsRef<Pulse> for Page {
-    fn as_ref(&self) -> &Pulse {
-        // SAFETY: the mapping is page-aligned and as long as a pulse. A pulse is only atomic
+impl AsRef<WorkerStatus> for Page {
+    fn as_ref(&self) -> &WorkerStatus {
+        // SAFETY: the mapping is page-aligned and as long as a status. A status is only atomic
         // integers, so any bytes are valid and the other process may write them at any time.
         unsafe { &*self.0.as_ptr().cast() }
     }
@@ -24,10 +23,10 @@ impl AsRef<Pulse> for Page {
 pub fn create() -> io::Result<File> {
     use rustix::fs::{MemfdFlags, SealFlags};
     let file = File::from(rustix::fs::memfd_create(
-        "modrail-pulse",
+        "modrail-status",
         MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
     )?);
-    file.set_len(size_of::<Pulse>() as u64)?;
+    file.set_len(size_of::<WorkerStatus>() as u64)?;
     rustix::fs::fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
     Ok(file)
 }
@@ -35,13 +34,13 @@ pub fn create() -> io::Result<File> {
 #[cfg(not(target_os = "linux"))]
 pub fn create() -> io::Result<File> {
     let file = tempfile::tempfile()?;
-    file.set_len(size_of::<Pulse>() as u64)?;
+    file.set_len(size_of::<WorkerStatus>() as u64)?;
     Ok(file)
 }
 
-pub fn map(file: &File) -> io::Result<SharedPulse> {
-    if file.metadata()?.len() != size_of::<Pulse>() as u64 {
-        return Err(io::Error::other("that is not a pulse"));
+pub fn map(file: &File) -> io::Result<SharedStatus> {
+    if file.metadata()?.len() != size_of::<WorkerStatus>() as u64 {
+        return Err(io::Error::other("that is not a status"));
     }
-    Ok(SharedPulse(Arc::new(Page(MmapOptions::new().map_raw(file)?))))
+    Ok(SharedStatus(Arc::new(Page(MmapOptions::new().map_raw(file)?))))
 }

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::rc::{Rc, Weak};
 
+use modrail_realm::SharedStatus;
 use serde::Serialize;
 use tokio::net::UnixStream;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{VERSION, WORKER_FLAG, WRONG_VERSION, page, was_asked_to_be_worker};
 use crate::link::frame::{self, Decoder};
-use crate::link::{FromWorker, Setup, SharedPulse};
+use crate::link::{FromWorker, Setup};
 
 /// Dropping it kills the process.
 struct OwnedChild(Option<Child>);
@@ -24,7 +25,7 @@ struct OwnedChild(Option<Child>);
 pub struct Spawned {
     child: OwnedChild,
     socket: std::os::unix::net::UnixStream,
-    pulse: SharedPulse,
+    status: SharedStatus,
 }
 
 /// Dropping it kills the process.
@@ -59,7 +60,7 @@ impl Spawned {
         let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
         ours.set_nonblocking(true)?;
         let page = page::create()?;
-        let pulse = page::map(&page)?;
+        let status = page::map(&page)?;
         let child = Command::new(&program)
             .arg0("modrail-worker")
             .args([WORKER_FLAG, VERSION, &std::process::id().to_string()])
@@ -72,13 +73,13 @@ impl Spawned {
             .stderr(Stdio::null())
             .spawn()
             .map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
-        Ok(Self { child: OwnedChild(Some(child)), socket: ours, pulse })
+        Ok(Self { child: OwnedChild(Some(child)), socket: ours, status })
     }
 }
 
 impl WorkerProcess {
     /// Must be called on the control thread.
-    pub fn set_up(spawned: Spawned, setup: &Setup) -> io::Result<(Self, SharedPulse, Reader)> {
+    pub fn set_up(spawned: Spawned, setup: &Setup) -> io::Result<(Self, SharedStatus, Reader)> {
         let socket = Rc::new(UnixStream::from_std(spawned.socket)?);
         let child = Rc::new(RefCell::new(spawned.child));
         let reader = Reader {
@@ -88,7 +89,7 @@ impl WorkerProcess {
         };
         let mut process = Self { child, socket, unsent: Rc::default(), writer: None };
         process.send(setup)?;
-        Ok((process, spawned.pulse, reader))
+        Ok((process, spawned.status, reader))
     }
 
     pub fn id(&self) -> Option<u32> {

@@ -8,14 +8,14 @@ use modrail_bus::chain::{Act, Chain, ConversationId, Id, Output, Report, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::{Time, Value};
 
-use super::desk::Desk;
-use super::stage::Stage;
+use super::executor::Executor;
+use super::router::Router;
 use crate::link::FromWorker;
 
 /// What a Mod did in one slice.
 pub struct Acts(pub Vec<Act>);
 /// The control side's reply to an ask.
-pub struct Reply(pub Id, pub Result<Value, Failure>);
+pub struct HostReply(pub Id, pub Result<Value, Failure>);
 /// The conversation's alarm has rung.
 pub struct Tick;
 pub struct Cancel;
@@ -25,71 +25,82 @@ pub struct Supply(pub Id, pub Value);
 /// The host wants the root's next chunk.
 pub struct Pull;
 
-messages!(Acts, Reply, Supply, Pull, Tick, Cancel);
+messages!(Acts, HostReply, Supply, Pull, Tick, Cancel);
 
 pub struct Conversation {
     id: ConversationId,
     chain: Chain,
     alarm: Option<Time>,
     is_over: bool,
-    desk: Rc<Desk>,
+    router: Rc<Router>,
 }
 
 impl Conversation {
-    pub fn open(id: ConversationId, root: Option<Root>, desk: &Rc<Desk>, stage: &mut Stage) {
-        let roster = Arc::clone(&desk.world.roster.borrow());
+    pub fn open(
+        id: ConversationId,
+        root: Option<Root>,
+        router: &Rc<Router>,
+        executor: &mut Executor,
+    ) {
+        let roster = Arc::clone(&router.shared.roster.borrow());
         let chain = Chain::open(
             id,
-            Arc::clone(&desk.world.profile),
+            Arc::clone(&router.shared.profile),
             roster,
             root,
-            desk.is_traced.get(),
-            desk.world.clock.now(),
+            router.is_traced.get(),
+            router.shared.clock.now(),
         );
-        let address =
-            stage.spawn(Self { id, chain, alarm: None, is_over: false, desk: Rc::clone(desk) });
-        desk.conversations.borrow_mut().insert(id, address);
+        let address = executor.spawn(Self {
+            id,
+            chain,
+            alarm: None,
+            is_over: false,
+            router: Rc::clone(router),
+        });
+        router.conversations.borrow_mut().insert(id, address);
     }
 
     fn report(&self, report: Report, context: &Context<Self>) {
-        let world = &self.desk.world;
+        let router = &self.router;
         match &report {
             Report::Ask(ask, request) => {
-                if let Some(result) = world.serve(request) {
-                    return context.address().do_send(Reply(*ask, result));
+                if let Some(result) = router.serve(request) {
+                    return context.address().do_send(HostReply(*ask, result));
                 }
             }
-            Report::Notify(request) if world.serve(request).is_some() => return,
+            Report::Notify(request) if router.serve(request).is_some() => return,
             Report::Settled(outcome) if self.id == ConversationId::LOADING => {
-                return drop(self.desk.loading_outcome.replace(Some(outcome.clone())));
+                return drop(self.router.loading_outcome.replace(Some(outcome.clone())));
             }
             _ => {}
         }
-        world.send(FromWorker::Report(self.id, report));
+        router.send(FromWorker::Report(self.id, report));
     }
 
     fn step(&mut self, context: &mut Context<Self>, feed: impl FnOnce(&mut Chain, Time)) {
-        let now = self.desk.world.clock.now();
-        self.chain.set_roster(&self.desk.world.roster.borrow());
-        // The pulse is ahead of the mail. An interrupted hook must not look like one that failed.
-        if self.desk.world.pulse.is_cancelled(self.id) {
+        let now = self.router.shared.clock.now();
+        self.chain.set_roster(&self.router.shared.roster.borrow());
+        // A cancellation stops guest code through the shared status, before its message arrives. It
+        // is applied here at once, or the interrupted hook would be reported as failed.
+        if self.router.shared.status.is_cancelled(self.id) {
             self.chain.cancel(now);
         } else {
             feed(&mut self.chain, now);
         }
         while let Some(output) = self.chain.poll() {
             match output {
-                Output::Deliver(plugin, delivery) => self.desk.deliver(plugin, delivery),
+                Output::Deliver(plugin, delivery) => self.router.deliver(plugin, delivery),
                 Output::Report(report) => self.report(report, context),
             }
         }
         if self.chain.is_over() && !std::mem::replace(&mut self.is_over, true) {
-            self.desk.conversations.borrow_mut().remove(&self.id);
+            self.router.conversations.borrow_mut().remove(&self.id);
             context.stop();
         }
         let alarm = self.chain.deadline();
         if alarm != self.alarm {
-            self.desk.move_alarm(self.id, std::mem::replace(&mut self.alarm, alarm), alarm);
+            self.router.move_alarm(self.id, std::mem::replace(&mut self.alarm, alarm), alarm);
         }
     }
 }
@@ -110,10 +121,10 @@ impl Handler<Acts> for Conversation {
     }
 }
 
-impl Handler<Reply> for Conversation {
+impl Handler<HostReply> for Conversation {
     type Result = ();
 
-    fn handle(&mut self, Reply(ask, result): Reply, context: &mut Context<Self>) {
+    fn handle(&mut self, HostReply(ask, result): HostReply, context: &mut Context<Self>) {
         self.step(context, |chain, now| chain.reply(ask, result, now));
     }
 }
@@ -122,7 +133,7 @@ impl Handler<Tick> for Conversation {
     type Result = ();
 
     fn handle(&mut self, _: Tick, context: &mut Context<Self>) {
-        self.desk.move_alarm(self.id, self.alarm.take(), None);
+        self.router.move_alarm(self.id, self.alarm.take(), None);
         self.step(context, Chain::tick);
     }
 }

@@ -5,15 +5,15 @@ use modrail_bus::chain::Request;
 use modrail_bus::failure::Failure;
 use modrail_bus::{Value, record};
 
-use super::world::World;
+use super::router::Router;
 use crate::link::FromWorker;
 
-impl World {
+impl Router {
     /// The answer to a request, unless it is for the control side.
     pub fn serve(&self, request: &Request) -> Option<Result<Value, Failure>> {
-        let (row, input) = (&self.profile.catalogue[request.event], &request.input);
+        let (row, input) = (&self.shared.profile.catalogue[request.event], &request.input);
         let value = match row.end {
-            End::ReadState => Ok(self.state.borrow().read(input)),
+            End::ReadState => Ok(self.shared.state.borrow().read(input)),
             End::WriteState => self.write_state(request),
             End::Invalidate => {
                 self.send(FromWorker::Invalidated(
@@ -29,11 +29,13 @@ impl World {
 
     fn write_state(&self, Request { input, origin, .. }: &Request) -> Result<Value, String> {
         let owner = input.get("plugin").as_str().unwrap_or_default();
-        if origin.is_some_and(|plugin| self.member(plugin, |member| member.name != owner)) {
+        if origin.is_some_and(|plugin| self.shared.member(plugin, |member| member.name != owner)) {
             return Err(format!("only {owner} can write its own state; use your plugin's name"));
         }
-        let written = self.state.borrow_mut().write(input, self.profile.limits.state)?;
-        if *written.get("isSet") == Value::Bool(true) && self.state.borrow().is_drawn(input) {
+        let written =
+            self.shared.state.borrow_mut().write(input, self.shared.profile.limits.state)?;
+        if *written.get("isSet") == Value::Bool(true) && self.shared.state.borrow().is_drawn(input)
+        {
             self.send(FromWorker::Invalidated("ui.render".to_owned()));
         }
         Ok(written)

@@ -2,15 +2,16 @@
 
 use std::rc::Rc;
 
-use modrail_bus::chain::{ConversationId, Root};
+use modrail_bus::catalogue::CatalogueLookup;
+use modrail_bus::chain::{ConversationId, Root, RootEnd};
 use modrail_bus::hooks::{Hook, Member, Tier};
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value, record};
 use modrail_compiler::{LoadError, LoadStage, PlannedMod, Program, Sources, compile_all};
+use modrail_realm::Realm;
 
 use super::conversation::{Cancel, Conversation};
 use super::mod_actor::Mod;
-use super::realm::Realm;
 use super::{Disconnected, Worker};
 use crate::link::{FromWorker, Setup};
 
@@ -54,12 +55,12 @@ impl Worker<'_> {
         let programs = self.compile_and_confine(setup, &sources)?;
         match self.admit(&setup.mods, &programs) {
             Ok(()) => {
-                self.world.send(FromWorker::Ready);
+                self.router.send(FromWorker::Ready);
                 Ok(())
             }
             Err(Halt::Disconnected) => Err(Disconnected),
             Err(Halt::NotLoaded(at, error)) => {
-                self.world.send(FromWorker::NotLoaded(at, error));
+                self.router.send(FromWorker::NotLoaded(at, error));
                 self.flush().and(Err(Disconnected))
             }
         }
@@ -70,25 +71,25 @@ impl Worker<'_> {
         setup: &Setup,
         sources: &[&Sources],
     ) -> Result<Vec<Compiled>, Disconnected> {
-        let pulse = self.world.pulse.clone();
+        let status = self.shared.status.clone();
         let programs = compile_all(
             sources,
             &setup.profile,
             setup.cache.as_deref().map(AsRef::as_ref),
-            &|| pulse.is_closed(),
+            &|| status.is_closed(),
         );
-        if self.world.is_full() {
-            super::realm::prepare();
+        if self.shared.rules().has_web_globals {
+            modrail_realm::prepare();
         }
         if let Err(why) = self.port.confine(setup) {
-            self.world.send(FromWorker::Unconfined(why));
+            self.router.send(FromWorker::Unconfined(why));
             self.flush()?;
         }
         // No guest code has run yet, and none will while a cache file is open.
         let save = |(at, program): (ModIndex, Result<Program, LoadError>)| {
             let mut program = Rc::new(program?);
             if program.is_unsaved() {
-                Realm::make_bytecode(&self.world, at, Rc::clone(&program));
+                Realm::make_bytecode(&self.shared, at, Rc::clone(&program));
                 Rc::get_mut(&mut program).into_iter().for_each(Program::save);
             }
             Ok(program)
@@ -97,12 +98,17 @@ impl Worker<'_> {
     }
 
     /// Gives a realm its actor, and its standing conversation.
-    pub(super) fn seat(&mut self, realm: Rc<Realm>) {
+    pub(super) fn add_actor(&mut self, realm: Rc<Realm>) {
         let plugin = realm.plugin();
-        let address = self.stage.spawn(Mod { realm, desk: Rc::clone(&self.desk) });
-        self.desk.mods.borrow_mut().insert(plugin, address);
-        if self.world.is_full() {
-            Conversation::open(ConversationId::standing(plugin), None, &self.desk, &mut self.stage);
+        let address = self.executor.spawn(Mod { realm, router: Rc::clone(&self.router) });
+        self.router.mods.borrow_mut().insert(plugin, address);
+        if self.shared.rules().calls_outlive_hooks {
+            Conversation::open(
+                ConversationId::standing(plugin),
+                None,
+                &self.router,
+                &mut self.executor,
+            );
         }
     }
 
@@ -114,7 +120,7 @@ impl Worker<'_> {
                 return Err(Halt::NotLoaded(at, error.clone()));
             }
         }
-        self.world.change_members(|members| {
+        self.shared.change_members(|members| {
             members.resize(members.len().max(mods.len()), Member::default());
             for (at, planned) in mods.iter().enumerate() {
                 members[at] = Member {
@@ -148,7 +154,11 @@ impl Worker<'_> {
                 self.leave_out(at, planned, error)?;
             }
         }
-        if self.world.is_full() { self.assemble_nouns(mods) } else { Ok(()) }
+        if self.shared.profile.catalogue.takes_provided_nouns() {
+            self.assemble_nouns(mods)
+        } else {
+            Ok(())
+        }
     }
 
     fn leave_out(
@@ -160,10 +170,10 @@ impl Worker<'_> {
         if !planned.is_optional {
             return Err(Halt::NotLoaded(at, error));
         }
-        self.desk.mods.borrow_mut().remove(&at);
-        self.world.change_members(|members| members[at].hooks.clear());
-        self.world.send(FromWorker::Registered(at, Vec::new()));
-        self.world.send(FromWorker::NotLoaded(at, error));
+        self.router.mods.borrow_mut().remove(&at);
+        self.shared.change_members(|members| members[at].hooks.clear());
+        self.router.send(FromWorker::Registered(at, Vec::new()));
+        self.router.send(FromWorker::NotLoaded(at, error));
         Ok(())
     }
 
@@ -175,14 +185,17 @@ impl Worker<'_> {
         program: &Rc<Program>,
     ) -> Result<Result<(), LoadError>, Disconnected> {
         let refused = |why: &str| Ok(Err(LoadError::new(planned.name(), LoadStage::Register, why)));
-        if self.world.is_full() && planned.tier == Tier::User && program.uses.calls_next_to {
+        if self.shared.rules().hooks_can_skip_ahead
+            && planned.tier == Tier::User
+            && program.uses.calls_next_to
+        {
             return refused("it uses next.to, which a plugin of the user tier may not; use next");
         }
-        let realm = match Realm::load(&self.world, at, planned, Rc::clone(program)) {
+        let realm = match Realm::load(&self.shared, at, planned, Rc::clone(program)) {
             Ok(realm) => Rc::new(realm),
             Err(error) => return Ok(Err(error)),
         };
-        if let Some(hook) = ambiguous_hook(&realm.hooks(), planned, program, &self.world.profile) {
+        if let Some(hook) = ambiguous_hook(&realm.hooks(), planned, program, &self.shared.profile) {
             let name = planned.name();
             let why = format!(
                 r#"it is not clear by which names this hook knows tools; set pluginConfigs.{name}.toolNames to "host" for names such as run_shell_command, or to "claude" for names such as Bash"#
@@ -204,39 +217,43 @@ impl Worker<'_> {
             }
         };
         if let Some(reason) =
-            self.consult("plugin.register", candidate, None)?.get("refuse").as_str()
+            self.consult("plugin.register", candidate, RootEnd::OfRow)?.get("refuse").as_str()
         {
             return refused(&format!("an earlier plugin refused it: {reason}"));
         }
-        self.seat(Rc::clone(&realm));
-        self.desk.pass_on(&realm, realm.take_acts());
+        self.router.send(FromWorker::Calls(at, uses.calls.iter().cloned().collect()));
+        self.add_actor(Rc::clone(&realm));
+        self.router.pass_on(&realm, realm.take_acts());
         Ok(Ok(()))
     }
 
     /// Folds `engine.create`, and then refuses the hooks on nouns that nobody has provided.
     fn assemble_nouns(&mut self, mods: &[PlannedMod]) -> Result<(), Halt> {
-        let world = Rc::clone(&self.world);
-        let catalogue = &world.profile.catalogue;
-        let own = super::realm::nouns(catalogue);
+        let shared = Rc::clone(&self.shared);
+        let catalogue = &shared.profile.catalogue;
+        let own = modrail_realm::nouns(catalogue);
         let plugins = || record! { "plugins": texts(mods.iter().map(PlannedMod::name)) };
-        let built =
-            self.consult("engine.create", plugins, Some(record! { "nouns": texts(&own) }))?;
+        let built = self.consult(
+            "engine.create",
+            plugins,
+            RootEnd::Fixed(record! { "nouns": texts(&own) }),
+        )?;
         if let kept @ Value::List(_) = built.get("nouns") {
             let is_gone = |noun: &&str| !kept.items().contains(&Value::from(*noun));
-            world.withheld.replace(own.into_iter().filter(is_gone).map(str::to_owned).collect());
+            shared.withheld.replace(own.into_iter().filter(is_gone).map(str::to_owned).collect());
         }
         for (at, planned) in mods.iter().enumerate() {
-            let roster = world.roster.borrow().clone();
+            let roster = shared.roster.borrow().clone();
             let is_provided = |stem: &str| {
                 catalogue.rows().any(|(event, row)| {
-                    row.name.starts_with(stem) && !roster.cores(event).is_empty()
+                    row.name.starts_with(stem) && !roster.chain_ends(event).is_empty()
                 })
             };
             let mut hooks = roster.members()[at].hooks.iter();
             let is_known =
                 |stem: &str| stem.is_empty() || catalogue.has_noun_of(stem) || is_provided(stem);
             if let Some(hook) = hooks.find(|hook| !is_known(hook.pattern.stem()))
-                && !world.bench.as_ref().is_some_and(|bench| bench.is_inspecting.get())
+                && !self.router.mode.accepts_unknown_nouns()
             {
                 let hint = catalogue.hint(hook.pattern.stem());
                 let why = format!(
@@ -256,21 +273,21 @@ impl Worker<'_> {
         &mut self,
         name: &str,
         input: impl FnOnce() -> Value,
-        preset: Option<Value>,
+        end: RootEnd,
     ) -> Result<Value, Disconnected> {
-        let is_heard = |event: &_| !self.world.roster.borrow().listeners(*event).is_empty();
-        let Some(event) = self.world.profile.catalogue.find(name).filter(is_heard) else {
+        let is_heard = |event: &_| !self.shared.roster.borrow().listeners(*event).is_empty();
+        let Some(event) = self.shared.profile.catalogue.find(name).filter(is_heard) else {
             return Ok(Value::Undefined);
         };
-        let root = Root { event, input: input(), preset };
-        Conversation::open(ConversationId::LOADING, Some(root), &self.desk, &mut self.stage);
-        self.run_until(|desk, _| desk.loading_outcome.borrow().is_some())?;
+        let root = Root { event, input: input(), end };
+        Conversation::open(ConversationId::LOADING, Some(root), &self.router, &mut self.executor);
+        self.run_until(|router, _| router.loading_outcome.borrow().is_some())?;
         // The next event of loading has the same id, so nothing of this one may go on.
-        self.desk.tell(ConversationId::LOADING, Cancel);
-        self.run_until(|desk, _| {
-            !desk.conversations.borrow().contains_key(&ConversationId::LOADING)
+        self.router.tell(ConversationId::LOADING, Cancel);
+        self.run_until(|router, _| {
+            !router.conversations.borrow().contains_key(&ConversationId::LOADING)
         })?;
-        let outcome = self.desk.loading_outcome.take();
+        let outcome = self.router.loading_outcome.take();
         Ok(outcome.and_then(|outcome| outcome.result.ok()).unwrap_or(Value::Undefined))
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use actix::{Actor, Context, Handler};
 use modrail_bus::chain::Delivery;
+use modrail_realm::Realm;
 
-use super::desk::Desk;
-use super::realm::Realm;
+use super::router::Router;
 use crate::link::FromWorker;
 
 pub struct Deliver(pub Delivery);
@@ -19,7 +19,7 @@ messages!(Deliver, MatchTools);
 
 pub struct Mod {
     pub realm: Rc<Realm>,
-    pub desk: Rc<Desk>,
+    pub router: Rc<Router>,
 }
 
 impl Actor for Mod {
@@ -30,10 +30,10 @@ impl Handler<Deliver> for Mod {
     type Result = ();
 
     fn handle(&mut self, Deliver(delivery): Deliver, _: &mut Context<Self>) {
-        self.desk
+        self.router
             .aborts
             .update(|count| count - usize::from(matches!(delivery, Delivery::Abort { .. })));
-        self.desk.pass_on(&self.realm, self.realm.deliver(delivery));
+        self.router.pass_on(&self.realm, self.realm.deliver(delivery));
     }
 }
 
@@ -42,7 +42,7 @@ impl Handler<MatchTools> for Mod {
 
     fn handle(&mut self, MatchTools(hook, names): MatchTools, _: &mut Context<Self>) {
         if !self.realm.matches_any_tool(hook, &names) {
-            self.desk.world.send(FromWorker::MatchesNoTool(self.realm.plugin(), hook));
+            self.router.send(FromWorker::MatchesNoTool(self.realm.plugin(), hook));
         }
     }
 }

@@ -23,7 +23,6 @@ const WITH_INPUT: &[(&str, &str)] = &[
     ("session.redact", "{text: string}"),
     ("session.waitUntil", "{label?: string}"),
     ("turn.abort", "{turnId: string}"),
-    ("tool.register", "{name: name, description: string, inputSchema: {...}, ...}"),
     ("agent.register", "{name: name, ...}"),
     ("ui.open", "{id: name, ...}"),
     ("ui.close", "{id: name, ...}"),
@@ -67,7 +66,9 @@ pub(super) fn rows() -> impl Iterator<Item = Row> {
         .ends(End::Registry),
         // What the `dispose` of a registration raises.
         Row::call("command.dispose", "{name: name}").ends(End::Registry),
-        Row::call("tool.dispose", "{name: name}"),
+        Row::call("tool.register", "{name: name, description: string, inputSchema: {...}, ...}")
+            .ends(End::Registry),
+        Row::call("tool.dispose", "{name: name}").ends(End::Registry),
         Row::call("agent.dispose", "{name: name}"),
         Row::call("process.spawn", "{argv: string[], ...}")
             .streams("{stream: 'stdout' | 'stderr', text: string, ...}"),

@@ -51,7 +51,7 @@ pub enum End {
     Invalidate,
     /// `next` rejects.
     Unanswered,
-    /// The command registry answers.
+    /// The registry of commands and of the Mods' tools answers.
     Registry,
     /// The tool scheduler answers.
     Scheduler,
@@ -200,18 +200,6 @@ impl Row {
         Self { not_within: Some(event.to_owned()), ..self }
     }
 
-    /// Whether `null` is a value of this method. For any other, JSON's `null` stands for `undefined`.
-    #[doc(hidden)]
-    pub fn may_be_null(&self) -> bool {
-        ["session.repo", "session.surface"].contains(&&*self.name)
-    }
-
-    /// Whether `pattern` selects this event.
-    #[doc(hidden)]
-    pub fn is_selected_by(&self, pattern: &Pattern) -> bool {
-        pattern.selects(&self.name) && (!self.is_exact_only || pattern.exact().is_some())
-    }
-
     /// Puts back the pinned fields that a hook has left out of what it passes on.
     pub(crate) fn restore_pins(&self, given: &Value, passed: Value) -> Value {
         let is_pinned = |key: &str| match &self.pinned {
@@ -244,6 +232,25 @@ impl Row {
                 .filter(|key| !free.iter().any(|name| name == key))
                 .find(is_changed),
         }
+    }
+}
+
+/// What the engine asks of a row. The `modrail` crate does not export it.
+pub trait RowChecks {
+    /// Whether `null` is a value of this method. For any other, JSON's `null` stands for `undefined`.
+    fn may_be_null(&self) -> bool;
+
+    /// Whether `pattern` selects this event.
+    fn is_selected_by(&self, pattern: &Pattern) -> bool;
+}
+
+impl RowChecks for Row {
+    fn may_be_null(&self) -> bool {
+        ["session.repo", "session.surface"].contains(&&*self.name)
+    }
+
+    fn is_selected_by(&self, pattern: &Pattern) -> bool {
+        pattern.selects(&self.name) && (!self.is_exact_only || pattern.exact().is_some())
     }
 }
 
@@ -287,50 +294,9 @@ impl Catalogue {
         }
     }
 
-    /// Makes it the catalogue of a test, which has no host: nothing is served, gated or granted.
-    #[doc(hidden)]
-    pub fn remove_host(&mut self) {
-        for row in Arc::make_mut(&mut self.rows) {
-            row.is_gate = false;
-            row.is_confidential = false;
-            if matches!(
-                row.end,
-                End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_)
-            ) {
-                let done = End::Fixed(crate::record! { "value": Value::Undefined });
-                row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
-            }
-        }
-    }
-
-    /// The row of a method that a Mod adds, or `None` past [`MOST_PROVIDED`].
-    #[doc(hidden)]
-    pub fn provide(&self, name: &str) -> Option<EventId> {
-        let slots = self.provided.get_or_init(|| vec![OnceLock::new(); MOST_PROVIDED]);
-        let made = || Row::call(name, "any").ends(End::Unanswered);
-        let at = slots.iter().position(|slot| slot.get_or_init(made).name == name)?;
-        Some(EventId(self.rows.len() + at))
-    }
-
-    /// Whether the part of `name` before its dot is a noun of the profile itself.
-    #[doc(hidden)]
-    pub fn has_noun_of(&self, name: &str) -> bool {
-        let noun = name.split('.').next().unwrap_or_default();
-        self.rows
-            .iter()
-            .any(|row| row.name.strip_prefix(noun).is_some_and(|rest| rest.starts_with('.')))
-    }
-
     /// The event with this name.
     pub fn find(&self, name: &str) -> Option<EventId> {
         self.rows().find(|(_, row)| row.name == name).map(|(event, _)| event)
-    }
-
-    /// The row of an id that may have come from outside.
-    #[doc(hidden)]
-    pub fn get(&self, event: EventId) -> Option<&Row> {
-        let provided = || self.provided.get()?.get(event.0 - self.rows.len())?.get();
-        self.rows.get(event.0).or_else(provided)
     }
 
     /// Every row, with its id.
@@ -348,6 +314,63 @@ impl Catalogue {
         };
         let nearest = scored.filter(is_near).min();
         nearest.map(|(_, known)| format!("; did you mean `{known}`?")).unwrap_or_default()
+    }
+}
+
+/// What the engine asks of a catalogue. The `modrail` crate does not export it.
+pub trait CatalogueLookup {
+    /// Makes it the catalogue of a test, which has no host: nothing is served, gated or granted.
+    fn remove_host(&mut self);
+
+    /// The row of a method that a Mod adds, or `None` past [`MOST_PROVIDED`].
+    fn provide(&self, name: &str) -> Option<EventId>;
+
+    /// Whether Mods can add nouns to `$`, which they do in a hook on `engine.create`.
+    fn takes_provided_nouns(&self) -> bool;
+
+    /// Whether the part of `name` before its dot is a noun of the profile itself.
+    fn has_noun_of(&self, name: &str) -> bool;
+
+    /// The row of an id that may have come from outside.
+    fn get(&self, event: EventId) -> Option<&Row>;
+}
+
+impl CatalogueLookup for Catalogue {
+    fn takes_provided_nouns(&self) -> bool {
+        self.find("engine.create").is_some()
+    }
+
+    fn remove_host(&mut self) {
+        for row in Arc::make_mut(&mut self.rows) {
+            row.is_gate = false;
+            row.is_confidential = false;
+            if matches!(
+                row.end,
+                End::Host | End::Registry | End::Scheduler | End::Log | End::Echo(_)
+            ) {
+                let done = End::Fixed(crate::record! { "value": Value::Undefined });
+                row.end = if row.name.ends_with(".dispose") { done } else { End::Unanswered };
+            }
+        }
+    }
+
+    fn provide(&self, name: &str) -> Option<EventId> {
+        let slots = self.provided.get_or_init(|| vec![OnceLock::new(); MOST_PROVIDED]);
+        let made = || Row::call(name, "any").ends(End::Unanswered);
+        let at = slots.iter().position(|slot| slot.get_or_init(made).name == name)?;
+        Some(EventId(self.rows.len() + at))
+    }
+
+    fn has_noun_of(&self, name: &str) -> bool {
+        let noun = name.split('.').next().unwrap_or_default();
+        self.rows
+            .iter()
+            .any(|row| row.name.strip_prefix(noun).is_some_and(|rest| rest.starts_with('.')))
+    }
+
+    fn get(&self, event: EventId) -> Option<&Row> {
+        let provided = || self.provided.get()?.get(event.0 - self.rows.len())?.get();
+        self.rows.get(event.0).or_else(provided)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use super::call::{Call, Child};
 use super::relay::Waiter;
-use super::{Chain, Id, Report, Ticket};
+use super::run::{Child, HookRun};
+use super::{Chain, Id, Report, RootEnd, Ticket};
 use crate::catalogue::EventId;
 use crate::failure::Failure;
 use crate::hooks::HookId;
+use crate::profile::ProfileChecks;
 use crate::{ModIndex, Value};
 
 /// One run of a hook, and the runs that led to it through `next` and `$`.
@@ -20,20 +21,20 @@ pub(super) struct Lineage {
 
 /// One raising of an event: what every layer of its chain shares.
 #[derive(Debug)]
-pub(super) struct Occasion {
+pub(super) struct Raising {
     /// The relay at the head of the chain.
     pub head: Id,
     pub event: EventId,
     /// The run whose `$` raised it.
     pub caller: Option<Rc<Lineage>>,
     /// The event that that run was for, if it was still going on.
-    pub cause: Option<Rc<Occasion>>,
-    pub preset: Option<Value>,
+    pub cause: Option<Rc<Raising>>,
+    pub end: RootEnd,
 }
 
 /// How a registration is related to an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kinship {
+pub(super) enum Relation {
     Stranger,
     /// It raised the event itself, or led to it and has ended since.
     Excluded,
@@ -41,9 +42,9 @@ pub(super) enum Kinship {
     ActiveAncestor,
 }
 
-impl Occasion {
-    pub fn of_engine(head: Id, event: EventId, preset: Option<Value>) -> Self {
-        Self { head, event, caller: None, cause: None, preset }
+impl Raising {
+    pub fn of_engine(head: Id, event: EventId, end: RootEnd) -> Self {
+        Self { head, event, caller: None, cause: None, end }
     }
 
     pub fn origin(&self) -> Option<ModIndex> {
@@ -52,19 +53,18 @@ impl Occasion {
 }
 
 impl Chain {
-    pub(super) fn kinship(&self, occasion: &Occasion, hook: HookId) -> Kinship {
-        if self.profile.rules.has_full_api {
-            let mut causes = std::iter::successors(Some(occasion), |event| event.cause.as_deref());
+    pub(super) fn relation(&self, raising: &Raising, hook: HookId) -> Relation {
+        if self.profile.rules.calls_outlive_hooks {
+            let mut causes = std::iter::successors(Some(raising), |event| event.cause.as_deref());
             let has_called =
                 causes.any(|event| event.caller.as_ref().is_some_and(|run| run.hook == hook));
-            return if has_called { Kinship::Excluded } else { Kinship::Stranger };
+            return if has_called { Relation::Excluded } else { Relation::Stranger };
         }
-        let lineage =
-            std::iter::successors(occasion.caller.as_deref(), |run| run.parent.as_deref());
+        let lineage = std::iter::successors(raising.caller.as_deref(), |run| run.parent.as_deref());
         match lineage.enumerate().find(|(_, run)| run.hook == hook) {
-            None => Kinship::Stranger,
-            Some((1.., run)) if self.calls.contains_key(&run.call) => Kinship::ActiveAncestor,
-            Some(_) => Kinship::Excluded,
+            None => Relation::Stranger,
+            Some((1.., run)) if self.calls.contains_key(&run.call) => Relation::ActiveAncestor,
+            Some(_) => Relation::Excluded,
         }
     }
 
@@ -79,8 +79,8 @@ impl Chain {
         if call.is_none() && !(self.is_standing() && id == self.root) {
             return;
         }
-        let is_reentry = call.is_some_and(Call::is_reentry);
-        let cause = call.map(|call| Rc::clone(&self.layers[&call.payer.layer].entry.occasion));
+        let is_reentry = call.is_some_and(HookRun::is_reentry);
+        let cause = call.map(|call| Rc::clone(&self.layers[&call.payer.layer].entry.raising));
         let caller = (call.map(|call| Rc::clone(&call.lineage)))
             .or_else(|| caller.map(|hook| Rc::new(Lineage { hook, call: id, parent: None })));
         // A standing conversation never ends, so only what it has in flight is counted.
@@ -89,54 +89,54 @@ impl Chain {
             self.chains_raised = in_flight;
         }
         self.chains_raised += 1;
-        let occasion = Occasion { head: self.new_id(), event, caller, cause, preset: None };
+        let raising = Raising { head: self.new_id(), event, caller, cause, end: RootEnd::OfRow };
         let native = |input| {
             self.profile.tool_aliases.iter().fold(input, |input, alias| alias.restore(&input))
         };
         let is_of_tool = self.profile.catalogue[event].is_about_tool;
         let input = if is_of_tool { input.map(native) } else { input };
         let admitted =
-            input.and_then(|input| self.admit(&occasion, &input, is_reentry).map(|()| input));
+            input.and_then(|input| self.admit(&raising, &input, is_reentry).map(|()| input));
         match ticket {
-            Some(ticket) if occasion.cause.is_some() => {
-                self.wait(id, ticket, Child::Api(occasion.head))
+            Some(ticket) if raising.cause.is_some() => {
+                self.wait(id, ticket, Child::Api(raising.head))
             }
-            Some(ticket) => drop(self.strays.insert(ticket, occasion.head)),
+            Some(ticket) => drop(self.detached_calls.insert(ticket, raising.head)),
             None => {}
         }
         let name = |chain: &Self| chain.profile.catalogue[event].name.clone();
         match (ticket, admitted) {
-            (Some(ticket), Ok(input)) => self.raise(occasion, input, Waiter::Ticket(id, ticket)),
+            (Some(ticket), Ok(input)) => self.raise(raising, input, Waiter::Ticket(id, ticket)),
             (Some(ticket), Err(why)) => {
                 self.resolve(id, ticket, Failure::threw(format!("$.{}: {why}", name(self))).into());
             }
-            (None, Ok(input)) => self.notifications.push_back((occasion, input)),
+            (None, Ok(input)) => self.notifications.push_back((raising, input)),
             // One report says that the limit was reached. More would be a flood of their own.
             (None, Err(_)) if self.chains_raised > self.profile.limits.chains + 1 => {}
             (None, Err(why)) => {
-                if let Some(plugin) = occasion.origin() {
+                if let Some(plugin) = raising.origin() {
                     self.report(Report::Dropped(plugin, name(self), why));
                 }
             }
         }
     }
 
-    fn admit(&self, occasion: &Occasion, input: &Value, is_reentry: bool) -> Result<(), String> {
-        let (limits, row) = (&self.profile.limits, &self.profile.catalogue[occasion.event]);
+    fn admit(&self, raising: &Raising, input: &Value, is_reentry: bool) -> Result<(), String> {
+        let (limits, row) = (&self.profile.limits, &self.profile.catalogue[raising.event]);
         if is_reentry {
             return Err("a catch cannot use $ while it handles a re-entry".to_owned());
         }
         if self.chains_raised > limits.chains {
             return Err(format!("one dispatch can raise at most {} events", limits.chains));
         }
-        let within = occasion.cause.as_ref().map(|cause| &self.profile.catalogue[cause.event].name);
+        let within = raising.cause.as_ref().map(|cause| &self.profile.catalogue[cause.event].name);
         if let Some(event) = within.filter(|_| within == row.not_within.as_ref()) {
             return Err(format!(
                 "it cannot be called while a {event} hook runs; call it later, from a timer or a handler"
             ));
         }
-        match occasion.caller {
-            Some(_) => self.profile.check_input(occasion.event, input),
+        match raising.caller {
+            Some(_) => self.profile.check_input(raising.event, input),
             None => limits.check_payload(input.weight()),
         }
     }

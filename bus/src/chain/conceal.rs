@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use super::relay::Descent;
+use super::relay::EventInFlight;
 use super::{Chain, Outcome};
 use crate::failure::Failure;
 use crate::{ModIndex, Value, record};
@@ -70,22 +70,26 @@ pub(super) fn cleared_by(reply: Result<Value, Failure>) -> Rc<[ModIndex]> {
 
 impl Chain {
     /// Whether an event is one Mod's confidential call, and `plugin` is another Mod.
-    fn is_foreign_to(&self, descent: &Descent, plugin: ModIndex) -> bool {
-        self.profile.catalogue[descent.occasion.event].is_confidential
-            && descent.occasion.origin().is_some_and(|caller| caller != plugin)
+    fn is_foreign_to(&self, in_flight: &EventInFlight, plugin: ModIndex) -> bool {
+        self.profile.catalogue[in_flight.raising.event].is_confidential
+            && in_flight.raising.origin().is_some_and(|caller| caller != plugin)
     }
 
     /// Whether the host's side must be asked who may see an event, before it goes any further.
-    pub(super) fn needs_clearance(&self, descent: &Descent, first_plugin: ModIndex) -> bool {
-        let mut listeners = self.roster.listeners(descent.occasion.event).iter();
-        self.profile.catalogue[descent.occasion.event].is_confidential
-            && descent.cleared.is_none()
+    pub(super) fn needs_clearance(
+        &self,
+        in_flight: &EventInFlight,
+        first_plugin: ModIndex,
+    ) -> bool {
+        let mut listeners = self.roster.listeners(in_flight.raising.event).iter();
+        self.profile.catalogue[in_flight.raising.event].is_confidential
+            && in_flight.cleared.is_none()
             && listeners
-                .any(|id| id.plugin >= first_plugin && self.is_foreign_to(descent, id.plugin))
+                .any(|id| id.plugin >= first_plugin && self.is_foreign_to(in_flight, id.plugin))
     }
 
-    pub(super) fn is_concealed_from(&self, descent: &Descent, plugin: ModIndex) -> bool {
-        self.is_foreign_to(descent, plugin)
-            && !descent.cleared.as_ref().is_some_and(|cleared| cleared.contains(&plugin))
+    pub(super) fn is_concealed_from(&self, in_flight: &EventInFlight, plugin: ModIndex) -> bool {
+        self.is_foreign_to(in_flight, plugin)
+            && !in_flight.cleared.as_ref().is_some_and(|cleared| cleared.contains(&plugin))
     }
 }

@@ -1,19 +1,18 @@
-//! One entry into one plugin: choosing its hooks, crossing to the next plugin, and its budget.
+//! One entry into one plugin: choosing its hooks, passing on to the next plugin, and its budget.
 
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::api::{Kinship, Lineage, Occasion};
-use super::conceal;
+use super::api::{Lineage, Raising, Relation};
 use super::recovery::Recovery;
-use super::relay::{Descent, Waiter};
-use super::{Chain, Handling, Id, Outcome, Party, Payer, Resource};
+use super::relay::{EventInFlight, Waiter};
+use super::{Chain, Handling, Id, Outcome, Party, Payer, Resource, conceal};
 use crate::budget::Budget;
 use crate::failure::{Cause, Failure};
 use crate::hooks::{Form, Forms, HookId, Tier, ToolNames};
-use crate::profile::Size;
+use crate::profile::{ProfileChecks, Size};
 use crate::{ModIndex, Time, Value};
 
 /// The last call that a layer started into the plugins beneath it. Recovery replays it.
@@ -30,10 +29,10 @@ pub(super) struct Layer {
     /// The relay that brought the event.
     pub above: Id,
     /// Whether it is the end of the chain, so that its failure is the event's own.
-    pub is_core: bool,
+    pub is_chain_end: bool,
     pub handling: Option<Handling>,
     /// The event as it entered, and as this Mod may see it.
-    pub entry: Descent,
+    pub entry: EventInFlight,
     /// The event with its content, if that is concealed from this Mod.
     pub concealed: Option<Value>,
     pub budget: Arc<Budget>,
@@ -41,7 +40,7 @@ pub(super) struct Layer {
     /// The outermost hook, or the catch that is being tried.
     pub top: Option<Id>,
     /// Relays to the next plugin that have not come back.
-    crossings: Vec<Id>,
+    relays_below: Vec<Id>,
     pub record: Record,
     pub recovery: Option<Recovery>,
 }
@@ -65,39 +64,39 @@ impl Chain {
     /// may see, or it could be used to guess the rest.
     pub(super) fn first_listener(
         &self,
-        descent: &Descent,
+        in_flight: &EventInFlight,
         mut plugins: Range<ModIndex>,
     ) -> Option<Listener> {
-        let Descent { occasion, input, .. } = descent;
-        if descent.cleared.is_none() {
-            return self.find_listener(occasion, input, plugins, 0);
+        let EventInFlight { raising, input, .. } = in_flight;
+        if in_flight.cleared.is_none() {
+            return self.find_listener(raising, input, plugins, 0);
         }
         let blank = conceal::blank_input(input);
         plugins.find_map(|plugin| {
-            let shown = if self.is_concealed_from(descent, plugin) { &blank } else { input };
-            self.find_listener(occasion, shown, plugin..plugin + 1, 0)
+            let shown = if self.is_concealed_from(in_flight, plugin) { &blank } else { input };
+            self.find_listener(raising, shown, plugin..plugin + 1, 0)
         })
     }
 
     /// The first registration of `plugins` that hears an event, from the hook at `first_hook` on.
     pub(super) fn find_listener(
         &self,
-        occasion: &Occasion,
+        raising: &Raising,
         input: &Value,
         plugins: Range<ModIndex>,
         first_hook: usize,
     ) -> Option<Listener> {
-        let listeners = self.roster.listeners(occasion.event);
+        let listeners = self.roster.listeners(raising.event);
         let start =
             listeners.partition_point(|id| (id.plugin, id.index) < (plugins.start, first_hook));
-        let alias = self.profile.alias_in(occasion.event, input);
+        let alias = self.profile.alias_in(raising.event, input);
         listeners[start..].iter().take_while(|id| id.plugin < plugins.end).find_map(|&id| {
             let hook = self.roster.hook(id);
             let forms = self.roster.forms(id, input, alias)?;
-            let is_reentry = match self.kinship(occasion, id) {
-                _ if self.is_hidden(occasion, input, id) => return None,
-                Kinship::Stranger => false,
-                Kinship::ActiveAncestor if hook.has_catch => true,
+            let is_reentry = match self.relation(raising, id) {
+                _ if self.is_hidden(raising, input, id) => return None,
+                Relation::Stranger => false,
+                Relation::ActiveAncestor if hook.has_catch => true,
                 _ => return None,
             };
             Some(Listener { hook: id, forms, is_reentry })
@@ -105,25 +104,26 @@ impl Chain {
     }
 
     /// Whether an event is kept from a registration that selects it.
-    fn is_hidden(&self, occasion: &Occasion, input: &Value, id: HookId) -> bool {
+    fn is_hidden(&self, raising: &Raising, input: &Value, id: HookId) -> bool {
         let members = self.roster.members();
         let is_operators =
             |origin: ModIndex| matches!(members[origin].tier, Tier::Prepend | Tier::Append);
         let names_plugin =
             || self.roster.hook(id).matcher.iter().any(|m| m.field("plugin").is_some());
         let is_own = || input.get("plugin").as_str() == Some(&members[id.plugin].name);
-        (members[id.plugin].tier == Tier::User && occasion.origin().is_some_and(is_operators))
-            || (self.profile.catalogue[occasion.event].is_private && !names_plugin() && !is_own())
+        (members[id.plugin].tier == Tier::User && raising.origin().is_some_and(is_operators))
+            || (self.profile.catalogue[raising.event].is_private && !names_plugin() && !is_own())
     }
 
     /// The registration that is the end of this event's chain, if a plugin has one.
-    pub(super) fn find_core(&self, descent: &Descent) -> Option<Listener> {
-        let mut cores = self.roster.cores(descent.occasion.event).iter().rev().copied();
-        let hook = cores.find(|id| {
+    pub(super) fn find_chain_end(&self, in_flight: &EventInFlight) -> Option<Listener> {
+        let mut chain_ends = self.roster.chain_ends(in_flight.raising.event).iter().rev().copied();
+        let hook = chain_ends.find(|id| {
             let is_own = || {
-                descent.input.get("plugin").as_str() == Some(&self.roster.members()[id.plugin].name)
+                in_flight.input.get("plugin").as_str()
+                    == Some(&self.roster.members()[id.plugin].name)
             };
-            !self.profile.catalogue[descent.occasion.event].is_private || is_own()
+            !self.profile.catalogue[in_flight.raising.event].is_private || is_own()
         })?;
         let first = Form { tool_names: ToolNames::Host, must_match: false };
         Some(Listener { hook, forms: Forms { first, second: None }, is_reentry: false })
@@ -131,36 +131,36 @@ impl Chain {
 
     pub(super) fn find_sibling(
         &self,
-        occasion: &Occasion,
+        raising: &Raising,
         input: &Value,
         after: HookId,
     ) -> Option<Listener> {
-        self.find_listener(occasion, input, after.plugin..after.plugin + 1, after.index + 1)
+        self.find_listener(raising, input, after.plugin..after.plugin + 1, after.index + 1)
     }
 
-    pub(super) fn enter(&mut self, id: Id, above: Id, mut entry: Descent, first: Listener) {
+    pub(super) fn enter(&mut self, id: Id, above: Id, mut entry: EventInFlight, first: Listener) {
         let concealed = self.is_concealed_from(&entry, first.hook.plugin).then(|| {
             let blank = conceal::blank_input(&entry.input);
             std::mem::replace(&mut entry.input, blank)
         });
         let mut listeners = std::iter::successors(Some(first), |listener| {
-            self.find_sibling(&entry.occasion, &entry.input, listener.hook)
+            self.find_sibling(&entry.raising, &entry.input, listener.hook)
         });
-        let is_reentered = entry.occasion.caller.is_some() && listeners.any(|l| l.is_reentry);
+        let is_reentered = entry.raising.caller.is_some() && listeners.any(|l| l.is_reentry);
         let limits = &self.profile.limits;
         let limit = if is_reentered { limits.catch } else { limits.layer };
         let (top, input, lineage) = (self.new_id(), entry.input.clone(), entry.lineage.clone());
         let layer = Layer {
             plugin: first.hook.plugin,
             above,
-            is_core: self.roster.hook(first.hook).is_core,
+            is_chain_end: self.roster.hook(first.hook).is_chain_end,
             handling: None,
             entry,
             concealed,
             budget: Arc::new(Budget::new(limit, self.now)),
             alarm: None,
             top: Some(top),
-            crossings: Vec::new(),
+            relays_below: Vec::new(),
             record: Record::Empty,
             recovery: None,
         };
@@ -169,7 +169,7 @@ impl Chain {
     }
 
     /// Sends an event on to the next plugin, as the relay `relay`.
-    pub(super) fn cross(
+    pub(super) fn pass_to_next_plugin(
         &mut self,
         id: Id,
         relay: Id,
@@ -178,13 +178,13 @@ impl Chain {
         waiter: Waiter,
     ) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
-        layer.crossings.push(relay);
+        layer.relays_below.push(relay);
         layer.record = Record::Pending(relay);
         let mut rewritten_by = layer.entry.rewritten_by.clone();
-        let occasion = Rc::clone(&layer.entry.occasion);
+        let raising = Rc::clone(&layer.entry.raising);
         let input = layer.concealed.clone().unwrap_or(input);
         let mut cleared = layer.entry.cleared.clone();
-        if self.profile.catalogue[occasion.event].reaches_host() && input != *layer.real_input() {
+        if self.profile.catalogue[raising.event].reaches_host() && input != *layer.real_input() {
             rewritten_by.push(layer.plugin);
             cleared = None;
         }
@@ -193,15 +193,15 @@ impl Chain {
         self.descend(
             relay,
             above,
-            Descent { occasion, input, lineage, rewritten_by, floor, depth, cleared },
+            EventInFlight { raising, input, lineage, rewritten_by, floor, depth, cleared },
             vec![waiter],
         );
     }
 
-    /// Notes that a crossing has ended.
+    /// Notes that a relay to the next plugin has ended.
     pub(super) fn record(&mut self, layer: Option<Id>, relay: Id, outcome: &Outcome) {
         let Some(layer) = layer.and_then(|id| self.layers.get_mut(&id)) else { return };
-        layer.crossings.retain(|crossing| *crossing != relay);
+        layer.relays_below.retain(|relay_below| *relay_below != relay);
         if matches!(layer.record, Record::Pending(last) if last == relay) {
             layer.record = Record::Done(outcome.clone());
         }
@@ -238,8 +238,8 @@ impl Chain {
         if let Some(top) = layer.top {
             self.abort_call(top, "nobody waits for this hook any more");
         }
-        for crossing in &layer.crossings {
-            self.abandon_relay(*crossing);
+        for relay_below in &layer.relays_below {
+            self.abandon_relay(*relay_below);
         }
         Some(layer)
     }

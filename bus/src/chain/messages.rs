@@ -339,7 +339,7 @@ pub enum Report {
     Failed(ModIndex, String, Failure, Handling),
     /// A line of the transcript, if one was asked for.
     Step(Step),
-    /// The root has its outcome. This comes exactly once, and only strays can follow it.
+    /// The root has its outcome. This comes exactly once, and only calls that have outlived their hook can follow it.
     Settled(Outcome),
 }
 

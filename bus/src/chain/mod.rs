@@ -4,21 +4,21 @@
 //!
 //! - a *relay* is an event on its way to the next plugin that hears it, or to the end of the chain;
 //! - a *layer* is one entry into one plugin, with its budget and its failure record;
-//! - a *call* is one run of a hook or a catch inside a layer.
+//! - a *run* is one run of a hook or a catch inside a layer.
 //!
 //! Abandoning a node abandons all beneath it, and never starts other work. Feed the machine with
 //! [`Chain::act`], [`Chain::reply`], [`Chain::tick`] and [`Chain::cancel`], and after each drain
 //! [`Chain::poll`].
 
 mod api;
-mod call;
 mod conceal;
+mod detached;
 mod layer;
 mod links;
 mod messages;
 mod recovery;
 mod relay;
-mod stray;
+mod run;
 mod stream;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -26,11 +26,11 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::api::Occasion;
-use self::call::Call;
+use self::api::Raising;
 use self::layer::Layer;
 pub use self::messages::*;
 use self::relay::{Relay, Waiter};
+use self::run::HookRun;
 use crate::catalogue::EventId;
 use crate::failure::Failure;
 use crate::hooks::Roster;
@@ -44,8 +44,21 @@ pub struct Root {
     pub event: EventId,
     /// The event.
     pub input: Value,
-    /// What the end of the chain answers, if the host knows that in advance.
-    pub preset: Option<Value>,
+    /// What happens once it has passed every hook.
+    pub end: RootEnd,
+}
+
+/// What the end of a root's chain does.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub enum RootEnd {
+    /// What the event's row says.
+    OfRow,
+    /// It answers with this.
+    Fixed(Value),
+    /// It answers with the event, as the last hook passed it on.
+    Echo,
+    /// It asks whoever raised the event.
+    Raiser,
 }
 
 /// The state of one conversation.
@@ -58,16 +71,17 @@ pub struct Chain {
     last_id: Id,
     relays: FxHashMap<Id, Relay>,
     layers: FxHashMap<Id, Layer>,
-    calls: FxHashMap<Id, Call>,
+    calls: FxHashMap<Id, HookRun>,
     alarms: BTreeSet<(Time, Id)>,
     chains_raised: usize,
     /// They go out one at a time, so that no hook can reorder them.
-    notifications: VecDeque<(Occasion, Value)>,
+    notifications: VecDeque<(Raising, Value)>,
     notifying: Option<Id>,
-    /// Crossings whose hook has failed. No Mod's bound on pending calls counts them any more.
+    /// Relays to the next plugin whose hook has failed. They no longer count as pending calls of
+    /// any Mod, so they have a bound of their own.
     orphans: VecDeque<Id>,
     /// Calls of `$` whose hook has ended, each with the head of its chain.
-    strays: FxHashMap<Ticket, Id>,
+    detached_calls: FxHashMap<Ticket, Id>,
     timers: BTreeSet<(Time, Ticket)>,
     offers: Vec<stream::Offer>,
     /// The streams whose reader waits for a chunk.
@@ -103,7 +117,7 @@ impl Chain {
             notifications: VecDeque::new(),
             notifying: None,
             orphans: VecDeque::new(),
-            strays: FxHashMap::default(),
+            detached_calls: FxHashMap::default(),
             timers: BTreeSet::new(),
             offers: Vec::new(),
             pulls: FxHashSet::default(),
@@ -113,8 +127,8 @@ impl Chain {
             outputs: VecDeque::new(),
         };
         if let Some(root) = root {
-            let occasion = Occasion::of_engine(chain.root, root.event, root.preset);
-            chain.raise(occasion, root.input, Waiter::Root);
+            let raising = Raising::of_engine(chain.root, root.event, root.end);
+            chain.raise(raising, root.input, Waiter::Root);
             chain.drain();
         }
         chain
@@ -187,7 +201,7 @@ impl Chain {
         for relay in [Some(self.root), self.notifying.take()].into_iter().flatten() {
             self.abandon_relay(relay);
         }
-        self.cancel_strays();
+        self.cancel_detached_calls();
         self.answer.get_or_insert_with(|| Failure::cancelled().into());
         self.drain();
     }
@@ -202,9 +216,9 @@ impl Chain {
         self.cull_orphans();
         self.pump();
         while self.notifying.is_none() {
-            let Some((occasion, input)) = self.notifications.pop_front() else { break };
-            self.notifying = Some(occasion.head);
-            self.raise(occasion, input, Waiter::Notification);
+            let Some((raising, input)) = self.notifications.pop_front() else { break };
+            self.notifying = Some(raising.head);
+            self.raise(raising, input, Waiter::Notification);
         }
         if self.notifying.is_none()
             && !self.is_settled

@@ -3,15 +3,16 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::api::{Kinship, Lineage};
-use super::call::{Child, Purpose};
+use super::api::{Lineage, Relation};
 use super::layer::Record;
 use super::relay::Waiter;
+use super::run::{Child, Purpose};
 use super::{Chain, Finish, Handling, Id, Outcome, Report, Role, Ticket};
 use crate::Value;
 use crate::budget::Budget;
 use crate::failure::{Cause, Failure};
 use crate::hooks::Tier;
+use crate::profile::ProfileChecks;
 
 #[derive(Debug)]
 pub(super) struct Recovery {
@@ -31,7 +32,7 @@ pub(super) struct Recovery {
 impl Chain {
     pub(super) fn recover(&mut self, id: Id, failure: Failure) {
         let Some(layer) = self.layers.get_mut(&id) else { return };
-        if layer.is_core {
+        if layer.is_chain_end {
             layer.top = None;
             return self.leave(id, failure.into());
         }
@@ -65,12 +66,12 @@ impl Chain {
         let call = self.new_id();
         let layer = &self.layers[&id];
         let (entry, Some(recovery)) = (&layer.entry, &layer.recovery) else { return };
-        let listeners = self.roster.listeners(entry.occasion.event).iter().copied();
-        let alias = self.profile.alias_in(entry.occasion.event, &entry.input);
+        let listeners = self.roster.listeners(entry.raising.event).iter().copied();
+        let alias = self.profile.alias_in(entry.raising.event, &entry.input);
         let found = listeners
             .filter(|hook| hook.plugin == layer.plugin && hook.index >= recovery.untried)
             .filter(|hook| self.roster.hook(*hook).has_catch)
-            .filter(|hook| self.kinship(&entry.occasion, *hook) == Kinship::Stranger)
+            .filter(|hook| self.relation(&entry.raising, *hook) == Relation::Stranger)
             .find_map(|hook| Some((hook, self.roster.forms(hook, &entry.input, alias)?)));
         let Some((hook, forms)) = found else { return self.fall_back(id) };
         let role =
@@ -95,15 +96,21 @@ impl Chain {
         match self.layers[&layer].record.clone() {
             Record::Done(outcome) => self.resolve(id, ticket, outcome),
             Record::Pending(relay) => {
-                self.wait(id, ticket, Child::Crossing(relay));
+                self.wait(id, ticket, Child::NextPlugin(relay));
                 self.join(relay, waiter);
             }
             Record::Empty => match self.check_rewrite(call, &input) {
                 Err(failure) => self.resolve(id, ticket, failure.into()),
                 Ok(()) => {
                     let relay = self.new_id();
-                    self.wait(id, ticket, Child::Crossing(relay));
-                    self.cross(layer, relay, (input, Tier::Prepend), Some(lineage), waiter);
+                    self.wait(id, ticket, Child::NextPlugin(relay));
+                    self.pass_to_next_plugin(
+                        layer,
+                        relay,
+                        (input, Tier::Prepend),
+                        Some(lineage),
+                        waiter,
+                    );
                 }
             },
         }
@@ -116,7 +123,7 @@ impl Chain {
     }
 
     pub(super) fn catch_finished(&mut self, id: Id, finish: Finish) {
-        self.release_strays(id);
+        self.detach_calls(id);
         let Some(call) = self.remove_call(id, false) else { return };
         let layer = call.payer.layer;
         if let Some(recovery) = self.layers.get_mut(&layer).and_then(|l| l.recovery.as_mut()) {
@@ -152,8 +159,8 @@ impl Chain {
         if let Some(refusal) = self.refusal_by(id) {
             // The whole event ends, so that no Mod further out can overrule the refusal.
             self.report_failure(id, Handling::Refused);
-            self.abandon_below(entry.occasion.head);
-            return self.complete(entry.occasion.head, refusal);
+            self.abandon_below(entry.raising.head);
+            return self.complete(entry.raising.head, refusal);
         }
         let handling =
             if matches!(record, Record::Empty) { Handling::Skipped } else { Handling::Kept };
@@ -163,7 +170,7 @@ impl Chain {
             Record::Pending(relay) => self.join(relay, Waiter::Layer(id)),
             Record::Empty => {
                 let relay = self.new_id();
-                self.cross(
+                self.pass_to_next_plugin(
                     id,
                     relay,
                     (entry.input, Tier::Prepend),
@@ -179,7 +186,7 @@ impl Chain {
         let layer = &self.layers[&id];
         let recovery = layer.recovery.as_ref().filter(|recovery| !recovery.is_passed_on)?;
         let member = &self.roster.members()[layer.plugin];
-        let row = &self.profile.catalogue[layer.entry.occasion.event];
+        let row = &self.profile.catalogue[layer.entry.raising.event];
         let closes_gate = row.is_gate && !member.is_optional && !recovery.has_catch_ended;
         if !closes_gate && !member.is_required {
             return None;
@@ -202,7 +209,7 @@ impl Chain {
             }
             self.report(Report::Failed(
                 layer.plugin,
-                self.profile.catalogue[layer.entry.occasion.event].name.clone(),
+                self.profile.catalogue[layer.entry.raising.event].name.clone(),
                 failure,
                 handling,
             ));

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use super::api::{Lineage, Occasion};
-use super::conceal;
+use super::api::{Lineage, Raising};
 use super::stream::{Offer, Writer};
-use super::{Chain, Id, Outcome, Party, Report, Request, Ticket};
+use super::{Chain, Id, Outcome, Party, Report, Request, RootEnd, Ticket, conceal};
 use crate::catalogue::{End, Kind};
 use crate::failure::{Cause, Failure};
 use crate::hooks::Tier;
@@ -26,8 +25,8 @@ pub(super) enum Waiter {
 
 /// An event, with what it has picked up on the way down.
 #[derive(Debug, Clone)]
-pub(super) struct Descent {
-    pub occasion: Rc<Occasion>,
+pub(super) struct EventInFlight {
+    pub raising: Rc<Raising>,
     pub input: Value,
     pub lineage: Option<Rc<Lineage>>,
     pub rewritten_by: Vec<ModIndex>,
@@ -39,12 +38,12 @@ pub(super) struct Descent {
     pub cleared: Option<Rc<[ModIndex]>>,
 }
 
-impl Descent {
+impl EventInFlight {
     fn request(&self) -> Request {
         Request {
-            event: self.occasion.event,
+            event: self.raising.event,
             input: self.input.clone(),
-            origin: self.occasion.origin(),
+            origin: self.raising.origin(),
             rewritten_by: self.rewritten_by.clone(),
         }
     }
@@ -53,7 +52,7 @@ impl Descent {
 #[derive(Debug)]
 enum Below {
     /// The event waits to learn who may see it. It has left this layer of this Mod.
-    Clearance(Option<(Id, ModIndex)>, Box<Descent>),
+    Clearance(Option<(Id, ModIndex)>, Box<EventInFlight>),
     Layer(Id),
     Ask,
     Nothing,
@@ -75,14 +74,14 @@ pub(super) struct Relay {
 
 impl Chain {
     /// Starts an event at the head of the chain.
-    pub(super) fn raise(&mut self, occasion: Occasion, input: Value, waiter: Waiter) {
-        let (id, lineage) = (occasion.head, occasion.caller.clone());
+    pub(super) fn raise(&mut self, raising: Raising, input: Value, waiter: Waiter) {
+        let (id, lineage) = (raising.head, raising.caller.clone());
         let caller = lineage
             .as_ref()
             .and_then(|run| self.layers.get(&self.calls.get(&run.call)?.payer.layer));
         let depth = caller.map_or(0, |layer| layer.entry.depth + 1);
-        let descent = Descent {
-            occasion: Rc::new(occasion),
+        let in_flight = EventInFlight {
+            raising: Rc::new(raising),
             input,
             lineage,
             rewritten_by: vec![],
@@ -90,7 +89,7 @@ impl Chain {
             depth,
             cleared: None,
         };
-        self.descend(id, None, descent, vec![waiter]);
+        self.descend(id, None, in_flight, vec![waiter]);
     }
 
     /// Sends an event to the first plugin beneath `above`, a layer and its Mod, that hears it.
@@ -98,14 +97,14 @@ impl Chain {
         &mut self,
         id: Id,
         above: Option<(Id, ModIndex)>,
-        descent: Descent,
+        in_flight: EventInFlight,
         waiters: Vec<Waiter>,
     ) {
-        let sender = above.map(|(_, plugin)| plugin).or(descent.occasion.origin());
+        let sender = above.map(|(_, plugin)| plugin).or(in_flight.raising.origin());
         let from = sender.map_or(Party::Actor("host"), Party::Mod);
         let first_plugin = above.map_or(0, |(_, plugin)| plugin + 1);
         let mut relay = Relay {
-            depth: descent.depth,
+            depth: in_flight.depth,
             began: self.now,
             owner: above.map(|(layer, _)| layer),
             waiters,
@@ -114,34 +113,35 @@ impl Chain {
             from,
             to: Party::Actor("host"),
         };
-        if self.needs_clearance(&descent, first_plugin) {
-            self.report(Report::WhoMaySee(id, descent.request()));
-            relay.below = Below::Clearance(above, Box::new(descent));
+        if self.needs_clearance(&in_flight, first_plugin) {
+            self.report(Report::WhoMaySee(id, in_flight.request()));
+            relay.below = Below::Clearance(above, Box::new(in_flight));
             self.relays.insert(id, relay);
             return;
         }
         let members = self.roster.members();
-        let in_reach = members.iter().take_while(|member| member.tier < descent.floor).count();
+        let in_reach = members.iter().take_while(|member| member.tier < in_flight.floor).count();
         let plugins = first_plugin.max(in_reach)..members.len();
-        let listener = self.first_listener(&descent, plugins);
+        let listener = self.first_listener(&in_flight, plugins);
         let reached = listener.map_or(members.len(), |listener| listener.hook.plugin);
-        relay.passed = self.links_passed(&descent, first_plugin..reached, sender);
-        let is_in_core = above.is_some_and(|(layer, _)| self.layers[&layer].is_core);
-        let listener = listener.or_else(|| self.find_core(&descent).filter(|_| !is_in_core));
-        let row = &self.profile.catalogue[descent.occasion.event];
+        relay.passed = self.links_passed(&in_flight, first_plugin..reached, sender);
+        let is_in_chain_end = above.is_some_and(|(layer, _)| self.layers[&layer].is_chain_end);
+        let listener =
+            listener.or_else(|| self.find_chain_end(&in_flight).filter(|_| !is_in_chain_end));
+        let row = &self.profile.catalogue[in_flight.raising.event];
         relay.to = match (&listener, &row.end) {
             (Some(listener), _) => Party::Mod(listener.hook.plugin),
             (None, End::Registry) => Party::Actor("registry"),
             (None, End::Scheduler) => Party::Actor("scheduler"),
             (None, _) => Party::Actor("host"),
         };
-        self.trace(descent.depth, from, relay.to, |chain| {
-            format!("{} {}", chain.profile.catalogue[descent.occasion.event].name, descent.input)
+        self.trace(in_flight.depth, from, relay.to, |chain| {
+            format!("{} {}", chain.profile.catalogue[in_flight.raising.event].name, in_flight.input)
         });
         if let Some((layer, _)) = above.filter(|_| self.is_traced) {
             let given = self.layers[&layer].real_input();
             let changed =
-                descent.input.fields().iter().filter(|(key, value)| given.get(key) != value);
+                in_flight.input.fields().iter().filter(|(key, value)| given.get(key) != value);
             let changes = Value::record(changed.cloned()).to_string();
             self.last_step().into_iter().for_each(|step| step.changes = Some(changes.clone()));
         }
@@ -149,9 +149,9 @@ impl Chain {
             let layer = self.new_id();
             relay.below = Below::Layer(layer);
             self.relays.insert(id, relay);
-            return self.enter(layer, id, descent, listener);
+            return self.enter(layer, id, in_flight, listener);
         }
-        let result = self.reach_end(id, descent);
+        let result = self.reach_end(id, in_flight);
         if result.is_none() {
             relay.below = Below::Ask;
         }
@@ -162,15 +162,18 @@ impl Chain {
     }
 
     /// The answer at the end of the chain, unless the host's side has to give it.
-    fn reach_end(&mut self, id: Id, descent: Descent) -> Option<Result<Value, Failure>> {
-        let Descent { occasion, input, rewritten_by, .. } = descent;
-        let row = &self.profile.catalogue[occasion.event];
-        match (&occasion.preset, &row.end) {
-            (Some(preset), _) | (None, End::Fixed(preset)) => Some(Ok(preset.clone())),
-            (None, End::Echo(fields)) => {
+    fn reach_end(&mut self, id: Id, in_flight: EventInFlight) -> Option<Result<Value, Failure>> {
+        let EventInFlight { raising, input, rewritten_by, .. } = in_flight;
+        let row = &self.profile.catalogue[raising.event];
+        match (&raising.end, &row.end) {
+            (RootEnd::Fixed(answer), _) | (RootEnd::OfRow, End::Fixed(answer)) => {
+                Some(Ok(answer.clone()))
+            }
+            (RootEnd::Echo, _) => Some(Ok(input)),
+            (RootEnd::OfRow, End::Echo(fields)) => {
                 Some(Ok(Value::record(fields.iter().map(|key| (&**key, input.get(key).clone())))))
             }
-            (None, End::Unanswered) => {
+            (RootEnd::OfRow, End::Unanswered) => {
                 let command = input
                     .get("command")
                     .as_str()
@@ -180,8 +183,8 @@ impl Chain {
                     format!("no hook answered {}{}", row.name, command.unwrap_or_default());
                 Some(Err(Failure::new(Cause::Unanswered, message)))
             }
-            (None, _) => {
-                let (event, origin) = (occasion.event, occasion.origin());
+            (RootEnd::OfRow | RootEnd::Raiser, _) => {
+                let (event, origin) = (raising.event, raising.origin());
                 let request = Request { event, input, origin, rewritten_by };
                 let is_void = row.kind == Kind::Notification;
                 self.offers.extend(row.chunk.as_ref().map(|_| Offer(Writer::Service(id), None)));
@@ -199,10 +202,10 @@ impl Chain {
     pub(super) fn take_reply(&mut self, id: Id, result: Result<Value, Failure>) {
         let Some(relay) = self.relays.get_mut(&id) else { return };
         match std::mem::replace(&mut relay.below, Below::Nothing) {
-            Below::Clearance(above, mut descent) => {
+            Below::Clearance(above, mut in_flight) => {
                 let waiters = std::mem::take(&mut relay.waiters);
-                descent.cleared = Some(conceal::cleared_by(result));
-                self.descend(id, above, *descent, waiters);
+                in_flight.cleared = Some(conceal::cleared_by(result));
+                self.descend(id, above, *in_flight, waiters);
             }
             Below::Ask => self.complete(id, result.into()),
             other => relay.below = other,

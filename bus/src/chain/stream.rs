@@ -3,11 +3,12 @@
 //! No pipe is kept between a writer and its reader. The reader is looked up for each chunk, so when
 //! a layer fails and falls back on the stream beneath it, that stream's chunks simply go further up.
 
-use super::call::{Child, NO_PROMISE};
 use super::conceal::ONLY_PASS_OR_DENY;
 use super::relay::Waiter;
+use super::run::{Child, NO_PROMISE};
 use super::{Chain, Delivery, Id, Report, Ticket};
 use crate::failure::Failure;
+use crate::profile::ProfileChecks;
 use crate::{Time, Value};
 
 /// Stands for the promise that a host does not have.
@@ -43,7 +44,7 @@ impl Chain {
     pub(super) fn offer(&mut self, id: Id, ticket: Ticket, chunk: Option<Value>) {
         let Some(call) = self.calls.get(&id) else { return };
         let layer = &self.layers[&call.payer.layer];
-        let event = layer.entry.occasion.event;
+        let event = layer.entry.raising.event;
         if layer.concealed.is_some() && chunk.is_some() {
             return self.resolve(id, ticket, Failure::threw(ONLY_PASS_OR_DENY).into());
         }

@@ -55,12 +55,6 @@ impl ToolAlias {
         Self { result: Value::from_json(template).ok().map(|template| (template, path)), ..self }
     }
 
-    /// The tool that an event is about, and the field that names it.
-    #[doc(hidden)]
-    pub fn tool_of(event: &Value) -> Option<(&'static str, &str)> {
-        SPELLINGS.into_iter().find_map(|(key, _)| Some((key, event.get(key).as_str()?)))
-    }
-
     fn translate(&self, event: &Value, is_inward: bool) -> Value {
         let (from, to) =
             if is_inward { (&self.native, &self.name) } else { (&self.name, &self.native) };
@@ -83,26 +77,9 @@ impl ToolAlias {
         }
     }
 
-    /// An event about the host's tool, under the alias.
-    #[doc(hidden)]
-    pub fn show(&self, event: &Value) -> Value {
-        self.translate(event, true)
-    }
-
     /// An event under the alias, as the host knows it.
     pub(crate) fn restore(&self, event: &Value) -> Value {
         self.translate(event, false)
-    }
-
-    /// An answer from beneath, under the alias.
-    #[doc(hidden)]
-    pub fn show_answer(&self, answer: Value) -> Value {
-        match (&self.result, answer.get("result").fields()) {
-            (Some((template, path)), [(key, output)]) if matches!(&**key, "output" | "error") => {
-                answer.with("result", put(template, path, output))
-            }
-            _ => answer,
-        }
     }
 
     /// A hook's answer, as the host knows it.
@@ -127,5 +104,36 @@ impl ToolAlias {
             if further.is_empty() { output.clone() } else { format!("{text}{further}").into() };
         let key = if *answer.get("isError") == Value::Bool(true) { "error" } else { "output" };
         answer.with("result", Value::record([(key, output)]))
+    }
+}
+
+/// How the engine applies an alias. The `modrail` crate does not export it.
+pub trait Translation {
+    /// The tool that an event is about, and the field that names it.
+    fn tool_of(event: &Value) -> Option<(&'static str, &str)>;
+
+    /// An event about the host's tool, under the alias.
+    fn show(&self, event: &Value) -> Value;
+
+    /// An answer from beneath, under the alias.
+    fn show_answer(&self, answer: Value) -> Value;
+}
+
+impl Translation for ToolAlias {
+    fn tool_of(event: &Value) -> Option<(&'static str, &str)> {
+        SPELLINGS.into_iter().find_map(|(key, _)| Some((key, event.get(key).as_str()?)))
+    }
+
+    fn show(&self, event: &Value) -> Value {
+        self.translate(event, true)
+    }
+
+    fn show_answer(&self, answer: Value) -> Value {
+        match (&self.result, answer.get("result").fields()) {
+            (Some((template, path)), [(key, output)]) if matches!(&**key, "output" | "error") => {
+                answer.with("result", put(template, path, output))
+            }
+            _ => answer,
+        }
     }
 }

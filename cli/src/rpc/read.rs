@@ -1,7 +1,6 @@
 //! Lines of JSON from the other side, and what can still be told of one that is not readable.
 
 use std::io::{self, BufRead, BufReader, Read};
-
 use std::sync::Arc;
 
 use rmcp::model::ErrorData;

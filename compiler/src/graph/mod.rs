@@ -104,8 +104,7 @@ impl Program {
         let reader = Reader::open(Path::new(&sources.root), limits.file)
             .map_err(|error| fail(format!("its folder cannot be opened: {error}")))?;
         let mut cache = Cache::open(cache, Path::new(&sources.root));
-        let is_full = profile.rules.has_full_api;
-        let mut program = Self { has_jsx: is_full, ..Self::default() };
+        let mut program = Self { has_jsx: profile.rules.has_jsx, ..Self::default() };
         for Entry { named_by, specifier } in &sources.entries {
             let found = program.find(&reader, named_by, specifier);
             let at =
@@ -127,7 +126,9 @@ impl Program {
             compiled += module.code().len();
             let importer = module.path().to_owned();
             for (specifier, offset) in imports {
-                let found = match resolve::built_in(&specifier).filter(|_| is_full) {
+                let found = match resolve::built_in(&specifier)
+                    .filter(|_| profile.rules.has_runtime_modules)
+                {
                     Some((path, source)) => Ok(program.add(path, source)),
                     None => resolve::check_relative(&specifier)
                         .and_then(|()| program.find(&reader, &importer, &specifier)),

@@ -23,7 +23,7 @@ pub(super) struct Tripped(pub Span);
 pub(super) struct Guarded<I> {
     inner: I,
     stack_base: usize,
-    /// Shared with clones, which the parser makes in order to backtrack.
+    /// SessionShared with clones, which the parser makes in order to backtrack.
     tokens_left: Rc<Cell<usize>>,
 }
 

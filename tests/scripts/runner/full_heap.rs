@@ -9,7 +9,7 @@ use std::thread;
 
 use libtest_mimic::Failed;
 use modrail::Isolation;
-use modrail::fuzzing::fill_heap_at;
+use modrail_realm::fuzzing::fill_heap_at;
 
 use crate::player;
 use crate::script::Block;

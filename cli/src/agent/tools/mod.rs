@@ -3,9 +3,8 @@
 mod files;
 mod shell;
 
-use std::fmt;
-use std::io;
 use std::path::Path;
+use std::{fmt, io};
 
 use modrail::services::real_path;
 use modrail::{Session, ToolAlias};
