@@ -18,6 +18,15 @@ pub enum Error {
         "Isolation::Process needs `modrail::run_worker_if_asked();` as the first line of main; without it, use Isolation::ProcessAt with a modrail binary"
     )]
     NoWorkerEntry,
+    /// The settings cannot be used.
+    #[error(transparent)]
+    Settings(#[from] modrail_compiler::SettingsError),
+    /// The configuration of the session cannot be used. The text says which part, and why.
+    #[error("{0}")]
+    Config(String),
+    /// The host's request to its model failed.
+    #[error(transparent)]
+    Model(#[from] ModelError),
     /// The system refused a thread or a process.
     #[error("the Mod worker cannot be started: {0}")]
     CannotStart(String),
@@ -98,6 +107,44 @@ pub enum Error {
     /// The session has been shut down.
     #[error("the session has ended")]
     Closed,
+}
+
+/// Why a request to the model failed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// The HTTP status, if there was an answer.
+    pub status: Option<u16>,
+    /// What went wrong.
+    pub message: String,
+}
+
+impl ModelError {
+    /// An error that has no status.
+    pub fn new(message: impl ToString) -> Self {
+        Self { status: None, message: message.to_string() }
+    }
+
+    /// Adds the HTTP status.
+    #[must_use]
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// What Mods read as the kind of error.
+    pub fn kind(&self) -> &'static str {
+        match self.status {
+            Some(401 | 403) => "authentication_failed",
+            Some(402) => "billing_error",
+            Some(404) => "model_not_found",
+            Some(429) => "rate_limit",
+            Some(503 | 529) => "overloaded",
+            Some(400..500) => "invalid_request",
+            Some(500..) => "server_error",
+            _ => "unknown",
+        }
+    }
 }
 
 fn way_on(plugin: &str) -> String {

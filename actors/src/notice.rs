@@ -61,6 +61,53 @@ pub enum Notice {
         /// Where it should go.
         level: LogLevel,
     },
+    /// A Mod has set its status line, which takes the place of its last one.
+    Status {
+        /// The Mod.
+        plugin: String,
+        /// The text. If it is empty, the Mod has taken its line away.
+        text: String,
+    },
+    /// A Mod has a passing message for the user.
+    Toast {
+        /// The Mod.
+        plugin: String,
+        /// The method that it called: `toast`, `notice` or `notify`.
+        kind: String,
+        /// The text.
+        text: String,
+    },
+    /// A Mod has run a command, and another hook has answered it.
+    CommandOutput {
+        /// The Mod that ran it.
+        plugin: String,
+        /// The command.
+        command: String,
+        /// The answer.
+        text: String,
+    },
+    /// A Mod has submitted a prompt or a command, for the host to take with `Mods::next_queued`.
+    Queued,
+    /// A Mod has ended a turn before the model had finished. The text says which, and why.
+    TurnStopped(String),
+    /// Some of a Mod will do nothing in this host. This comes once, at the start.
+    Inactive {
+        /// The Mod.
+        plugin: String,
+        /// Its hooks that will never fire.
+        hooks: Vec<String>,
+        /// The methods of `$` that it calls, and that are not served.
+        methods: Vec<String>,
+    },
+    /// A hook's answer has a field that has no effect here.
+    AnswerIgnored {
+        /// The last Mod that changed the answer.
+        plugin: String,
+        /// The event.
+        event: String,
+        /// The field.
+        field: String,
+    },
     /// A hook failed.
     HookFailed {
         /// The Mod.
@@ -136,7 +183,26 @@ pub enum Notice {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Log { plugin, text, .. } => write!(f, "{plugin}: {text}"),
+            Self::Log { plugin, text, .. }
+            | Self::Status { plugin, text }
+            | Self::Toast { plugin, text, .. } => write!(f, "{plugin}: {text}"),
+            Self::CommandOutput { plugin, command, text } => {
+                write!(f, "{plugin} ran /{command}: {text}")
+            }
+            Self::Queued => f.write_str("a Mod has submitted a prompt"),
+            Self::Inactive { plugin, hooks, methods } => {
+                let never_raised = format!("never raises {}", hooks.join(", "));
+                let not_served = format!("does not serve $.{}", methods.join(", $."));
+                let lacks = match (hooks.is_empty(), methods.is_empty()) {
+                    (false, false) => format!("{never_raised}, and {not_served}"),
+                    (false, true) => never_raised,
+                    (true, _) => not_served,
+                };
+                write!(f, "part of {plugin} is inactive, since this host {lacks}")
+            }
+            Self::AnswerIgnored { plugin, event, field } => {
+                write!(f, "{plugin} answered {event} with `{field}`, which has no effect here")
+            }
             Self::HookFailed { plugin, event, failure, handling } => {
                 let outcome = match handling {
                     Handling::Caught => "its catch answered",
@@ -176,7 +242,7 @@ impl fmt::Display for Notice {
                     "a result of {tool} was withheld, since it is too large for Mods to check"
                 )
             }
-            Self::WithoutEffect(why) => f.write_str(why),
+            Self::WithoutEffect(why) | Self::TurnStopped(why) => f.write_str(why),
             Self::ModsOff { gate, plugins } => {
                 write!(f, "Mods are off because {gate}, so {} did not load", plugins.join(", "))
             }

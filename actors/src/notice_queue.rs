@@ -20,6 +20,9 @@ impl Notice {
     fn cost(&self) -> (usize, usize) {
         match self {
             Self::Log { text, .. }
+            | Self::Status { text, .. }
+            | Self::Toast { text, .. }
+            | Self::CommandOutput { text, .. }
             | Self::Invalidated(text)
             | Self::Step(Step { message: text, .. }) => (0, OVERHEAD + text.len()),
             Self::CallDropped { event, reason, .. } => (0, OVERHEAD + event.len() + reason.len()),

@@ -119,7 +119,7 @@ pub fn admit(earlier: &[Hook], hook: &Hook, profile: &Profile) -> Result<(), Reg
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolNames {
-    /// Claude Code's, which are the host's aliases.
+    /// Claude Code's.
     #[default]
     Claude,
     /// The host's own.
@@ -212,8 +212,10 @@ impl Roster {
     pub fn forms(&self, id: HookId, event: &Value, alias: Option<&ToolAlias>) -> Option<Forms> {
         let hook = self.hook(id);
         let form = |tool_names| {
-            let decision = match (alias, tool_names, &hook.matcher) {
-                (Some(alias), ToolNames::Claude, Some(_)) => hook.decide(&alias.show(event)),
+            let decision = match (alias, &hook.matcher) {
+                (Some(alias), Some(_)) if alias.vocabulary() == tool_names => {
+                    hook.decide(&alias.show(event))
+                }
                 _ => hook.decide(event),
             };
             (decision != Some(false)).then_some(Form { tool_names, must_match: decision.is_none() })

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
-use crate::catalogue::{Catalogue, End, EventId, Kind};
+use crate::catalogue::{Catalogue, EventId, Kind};
 use crate::tool::{ToolAlias, Translation};
 
 const KIB: usize = 1 << 10;
@@ -42,6 +42,7 @@ impl Profile {
                 withholds_unseen_results: false,
                 honours_result_text: false,
                 ask_needs_person: false,
+                has_standard_tools: false,
                 calls_outlive_hooks: false,
                 registers_late: false,
                 restores_pinned_fields: false,
@@ -65,7 +66,8 @@ impl Profile {
             tool_aliases: Vec::new(),
             limits: Limits {
                 commands: 512,
-                payload: 4 * MIB,
+                // Room for 4 MiB of text, or of bytes in Base64, and the fields around them.
+                payload: 6 * MIB,
                 stack: 3 * MIB,
                 source,
                 ..Limits::default()
@@ -77,6 +79,7 @@ impl Profile {
                 withholds_unseen_results: true,
                 honours_result_text: true,
                 ask_needs_person: true,
+                has_standard_tools: true,
                 calls_outlive_hooks: true,
                 registers_late: true,
                 restores_pinned_fields: true,
@@ -148,10 +151,10 @@ impl ProfileChecks for Profile {
     fn check_answer(&self, event: EventId, answer: &Value) -> Result<(), String> {
         let row = &self.catalogue[event];
         // A tool's `text` repeats its `result`. Counting both would halve what a Mod can redact.
-        let repeated =
-            if matches!(row.end, End::Scheduler) { answer.get("text").weight() } else { 0 };
+        let repeated = if row.gives_tool_result { answer.get("text").weight() } else { 0 };
         self.limits.check_payload(answer.weight().saturating_sub(repeated).max(repeated))?;
-        row.answer.check(answer)
+        row.answer.check(answer)?;
+        row.answer_rule.map_or(Ok(()), |rule| rule.check(answer))
     }
 }
 
@@ -171,6 +174,9 @@ pub struct Rules {
     pub honours_result_text: bool,
     /// Whether a Mod's `ask` can be approved only by a person, and not by an approval mode.
     pub ask_needs_person: bool,
+    /// Whether hooks get Claude Code's names, arguments and results for the tools that are mapped
+    /// onto those, and plain text for an error.
+    pub has_standard_tools: bool,
     /// Whether `$` works after its hook has ended. A hook then also runs again for the events that
     /// others cause while it waits, where otherwise its catch would hear of a re-entry.
     pub calls_outlive_hooks: bool,

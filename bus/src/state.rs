@@ -1,5 +1,7 @@
 //! What `$.state` keeps for the length of a session.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use crate::profile::Size;
@@ -10,16 +12,32 @@ const OVERHEAD: usize = 128;
 
 type Address = [String; 3];
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Entry {
     value: Value,
     version: usize,
 }
 
+/// Every plugin's state at one moment. Taking one copies nothing.
+#[derive(Debug, Clone, Default)]
+pub struct Snapshot(Arc<FxHashMap<Address, Entry>>);
+
+impl Snapshot {
+    /// The `{ value, version }` at the address in a `state.get` or `state.set` event.
+    pub fn read(&self, event: &Value) -> Value {
+        match self.0.get(&address_of(event)) {
+            Some(Entry { value, version }) => {
+                record! { "value": value.clone(), "version": *version }
+            }
+            None => record! { "version": 0.0 },
+        }
+    }
+}
+
 /// Every plugin's state.
 #[derive(Debug, Default)]
 pub struct StateStore {
-    entries: FxHashMap<Address, Entry>,
+    entries: Snapshot,
     weights: FxHashMap<String, usize>,
     /// Hashes of the addresses that a drawing has read, folded into a fixed space.
     drawn: std::collections::BTreeSet<u16>,
@@ -34,14 +52,9 @@ fn mark_of(address: &Address) -> u16 {
 }
 
 impl StateStore {
-    /// The `{ value, version }` at the address in a `state.get` or `state.set` event.
-    pub fn read(&self, event: &Value) -> Value {
-        match self.entries.get(&address_of(event)) {
-            Some(Entry { value, version }) => {
-                record! { "value": value.clone(), "version": *version }
-            }
-            None => record! { "version": 0.0 },
-        }
+    /// The state as it is now.
+    pub fn now(&self) -> &Snapshot {
+        &self.entries
     }
 
     /// Notes that a drawing depends on an address.
@@ -60,7 +73,7 @@ impl StateStore {
         let cost = |value: &Value| {
             OVERHEAD + address.iter().map(String::len).sum::<usize>() + value.weight()
         };
-        let held = self.entries.get(&address);
+        let held = self.entries.0.get(&address);
         let version = held.map_or(0, |entry| entry.version);
         if event.get("ifVersion").as_number().is_some_and(|expected| expected != version as f64) {
             return Ok(record! { "isSet": false, "version": version });
@@ -71,7 +84,7 @@ impl StateStore {
             return Err(format!("a plugin's state can take at most {}; keep less", Size(quota)));
         }
         *weight = after;
-        self.entries.insert(address, Entry { value, version: version + 1 });
+        Arc::make_mut(&mut self.entries.0).insert(address, Entry { value, version: version + 1 });
         Ok(record! { "isSet": true, "version": version + 1 })
     }
 }

@@ -51,11 +51,7 @@ pub fn check(tree: &Value, surface: &str) -> Result<(), String> {
 fn check_node(node: &Value, surface: &str, is_in_text: bool) -> Result<(), String> {
     let kind = match (node.as_str(), node.get("type").as_str()) {
         (Some(_), _) | (_, Some("engine")) => return Ok(()),
-        (_, Some(kind @ ("Client" | "Shader"))) => {
-            return Err(format!(
-                "modrail does not run the modules of a {kind}; draw with Box and Text"
-            ));
-        }
+
         (_, Some("Box")) if is_in_text => return Err("a Box cannot be inside a Text".to_owned()),
         (_, Some(kind)) => kind,
         (_, None) => {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
+use modrail::{Capability, Config};
 
 /// Runs Mods: JavaScript and TypeScript plugins that wrap an agent's commands and tool calls.
 ///
@@ -32,6 +33,24 @@ pub enum Subcommand {
         #[command(flatten)]
         host: HostArgs,
     },
+    /// Put Mods into a coding agent, through its hooks
+    Attach {
+        #[command(flatten)]
+        target: AttachTarget,
+        /// Also load the plugin in this folder, before the installed ones
+        #[arg(long, value_name = "DIR")]
+        plugin_dir: Vec<PathBuf>,
+    },
+    /// Take out what attach has put in
+    Detach(AttachTarget),
+    /// Say whether Mods really run in each coding agent here
+    Doctor,
+    /// What an agent's hook runs
+    #[command(hide = true)]
+    Hook { event: String, attachment: PathBuf },
+    /// The process that keeps an attached session's Mods
+    #[command(hide = true)]
+    Resident { attachment: PathBuf },
     /// Put Mods in front of a stdio MCP server
     Mcp(McpArgs),
     /// Offer the embedding API as JSON-RPC on standard input and output
@@ -40,6 +59,8 @@ pub enum Subcommand {
         #[arg(long, value_enum, default_value = "process")]
         isolation: IsolationName,
     },
+    #[command(name = crate::mcp::EMPTY_SERVER, hide = true)]
+    EmptyMcpServer,
     /// Manage installed plugins
     #[command(subcommand)]
     Extensions(ExtensionAction),
@@ -51,13 +72,31 @@ pub enum Subcommand {
     },
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum AgentName {
+    Codex,
+    Gemini,
+    Copilot,
+    Opencode,
+    Pi,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct AttachTarget {
+    #[arg(value_enum)]
+    pub agent: AgentName,
+    /// For the project in the current folder, and not for the user
+    #[arg(long)]
+    pub project: bool,
+}
+
 #[derive(Debug, clap::Args)]
 pub struct McpArgs {
     /// The SERVER of mcp__SERVER__TOOL, if not the name that the server gives itself
     #[arg(long)]
     pub name: Option<String>,
-    /// The server's command
-    #[arg(last = true, required = true)]
+    /// The server's command. Without one, only the Mods' own tools and commands are offered
+    #[arg(last = true)]
     pub server: Vec<String>,
     #[command(flatten)]
     pub session: SessionArgs,
@@ -94,6 +133,12 @@ pub struct ValidateArgs {
     /// Write one JSON object
     #[arg(long)]
     pub json: bool,
+    /// Also say what of it will not work in this host
+    #[arg(long, value_enum)]
+    pub host: Option<HostName>,
+    /// Fail on warnings too
+    #[arg(long)]
+    pub strict: bool,
     /// The profile to check it against
     #[arg(long, value_enum, default_value = "full")]
     pub profile: ProfileName,
@@ -173,6 +218,51 @@ pub struct SessionArgs {
     pub bare: bool,
 }
 
+impl SessionArgs {
+    pub fn config(&self) -> Config {
+        let mut config = Config::default();
+        config.uses_home = true;
+        config.plugins = self.plugin_dir.iter().map(Into::into).collect();
+        config.profile.is_core = self.profile == ProfileName::Core;
+        config.max_tool_calls = self.max_tool_calls;
+        config.allows_all = self.allow_all;
+        config.audit.clone_from(&self.audit);
+        config.is_traced = self.trace;
+        config.is_safe_mode = self.safe_mode;
+        config.is_bare = self.bare;
+        config
+    }
+}
+
+/// A host whose capabilities are known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum HostName {
+    /// This command, on a terminal
+    Repl,
+    /// This command, with -p or a pipe
+    Headless,
+    /// modrail mcp
+    Mcp,
+    Codex,
+    Gemini,
+    Copilot,
+    Opencode,
+    Pi,
+}
+
+impl HostName {
+    pub fn capabilities(self) -> Vec<Capability> {
+        use Capability::{Commands, ModTools, SystemPrompt, Terminal, ToolCalls, Turns};
+        match self {
+            Self::Repl => Capability::ALL.to_vec(),
+            Self::Headless => Capability::ALL.into_iter().filter(|one| *one != Terminal).collect(),
+            Self::Mcp => vec![ToolCalls, ModTools, Commands],
+            Self::Codex | Self::Gemini | Self::Copilot => vec![ToolCalls, Turns],
+            Self::Opencode | Self::Pi => vec![ToolCalls, ModTools, Commands, Turns, SystemPrompt],
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum InputFormat {
     /// One prompt on each line
@@ -233,4 +323,14 @@ pub enum ApprovalMode {
     AutoEdit,
     /// All that is not denied
     Yolo,
+}
+
+impl ApprovalMode {
+    pub fn name_for_mods(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::AutoEdit => "acceptEdits",
+            Self::Yolo => "bypassPermissions",
+        }
+    }
 }

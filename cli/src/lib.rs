@@ -1,20 +1,15 @@
 //! The `modrail` command: an example host, built on the library's public API alone.
 
-mod agent;
+mod above_prompt;
 mod args;
+mod attach;
 mod author;
-mod consent;
-mod frontend;
-mod home;
-mod host;
-mod live;
+mod lines;
+mod manage;
 mod mcp;
 mod output;
-mod recipe;
+mod repl;
 mod rpc;
-mod rules;
-mod save;
-mod screen;
 mod serve;
 mod signals;
 mod stdio;
@@ -23,9 +18,9 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::Parser;
+use modrail::home::Home;
 
 use self::args::{Args, Subcommand};
-use self::home::Home;
 
 /// The whole program. It is a library function so that the test crate can build the same binary.
 pub fn main() -> ExitCode {
@@ -57,14 +52,22 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Subcommand::Validate(args)) => return block_on(author::validate(&args)).map(status),
         Some(Subcommand::Fire { event, json, mut host }) => {
             host.prompt = Some(format!("/fire {event} {json}"));
-            return block_on(frontend::run(Home::locate()?, host));
+            return block_on(repl::run(Home::locate()?, host));
         }
-        Some(Subcommand::Mcp(args)) => block_on(mcp::run(Home::locate()?, args))?,
+        Some(Subcommand::Mcp(args)) => block_on(mcp::run(args))?,
         Some(Subcommand::Serve { isolation }) => block_on(serve::run(isolation.isolation()))?,
+        Some(Subcommand::EmptyMcpServer) => block_on(mcp::serve_nothing())?,
+        Some(Subcommand::Attach { target, plugin_dir }) => {
+            block_on(attach::attach(target, plugin_dir))?
+        }
+        Some(Subcommand::Detach(target)) => attach::detach(&target)?,
+        Some(Subcommand::Doctor) => return block_on(attach::doctor()).map(status),
+        Some(Subcommand::Hook { event, attachment }) => attach::hook(&event, &attachment)?,
+        Some(Subcommand::Resident { attachment }) => block_on(attach::reside(&attachment))?,
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
-        Some(Subcommand::Extensions(action)) => home::extensions::run(&Home::locate()?, action)?,
-        Some(Subcommand::Trust { revoke }) => home::trust(&Home::locate()?, !revoke)?,
-        None => return block_on(frontend::run(Home::locate()?, args.host)),
+        Some(Subcommand::Extensions(action)) => manage::extensions(&Home::locate()?, action)?,
+        Some(Subcommand::Trust { revoke }) => manage::trust(&Home::locate()?, !revoke)?,
+        None => return block_on(repl::run(Home::locate()?, args.host)),
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 use rustix::event::{PollFd, PollFlags};
 use rustix::io::Errno;
 
+use crate::above_prompt;
+
 /// Why output was first lost.
 static LOST: OnceLock<io::Error> = OnceLock::new();
 
@@ -35,9 +37,15 @@ pub fn lost() -> Option<&'static io::Error> {
 }
 
 pub fn write_out(text: &str) {
+    if above_prompt::divert(text) {
+        return;
+    }
     write_all(rustix::stdio::stdout(), text.as_bytes()).unwrap_or_else(note_lost);
 }
 
 pub fn write_error(text: &str) {
+    if above_prompt::divert(text) {
+        return;
+    }
     write_all(rustix::stdio::stderr(), text.as_bytes()).unwrap_or_else(note_lost);
 }

@@ -75,6 +75,14 @@ impl Field {
     }
 }
 
+pub(crate) fn check_one(schema: &Json, key: &str, value: &Json) -> Result<(), String> {
+    let field: Field = text::typed(schema.get(key).ok_or("is not in its manifest")?)?;
+    if !field.is_choice(value) {
+        return Err(format!("must be one of {}", field.options.unwrap_or_default().join(", ")));
+    }
+    field.value(Some(value)).map(drop)
+}
+
 /// Says of each stored option that will not do what its author meant, why not.
 pub(crate) fn without_effect(
     plugin: &str,

@@ -122,6 +122,17 @@ impl Plugin {
         self.entries().map(drop)
     }
 
+    /// The options that its manifest declares, as `userConfig`.
+    pub fn declared_options(&self) -> &serde_json::Value {
+        &self.manifest.user_config
+    }
+
+    /// Says why one of its options cannot have this value, if it cannot.
+    pub fn check_option(&self, key: &str, value: &serde_json::Value) -> Result<(), LoadError> {
+        crate::options::check_one(&self.manifest.user_config, key, value)
+            .map_err(|why| self.error(LoadStage::Options, format!("the option `{key}` {why}")))
+    }
+
     pub(crate) fn entries(&self) -> Result<Vec<Entry>, LoadError> {
         self.entries.clone().map_err(|why| self.error(LoadStage::Manifest, why))
     }

@@ -227,6 +227,17 @@ impl Settings {
         self.sources.values().filter_map(read).collect()
     }
 
+    /// One scope's settings as they were written, if it has any.
+    pub fn of_scope(&self, scope: Scope) -> Option<&Json> {
+        self.sources.get(&scope).map(|source| &source.whole)
+    }
+
+    /// Gives the text of a settings file with one key set, or without a value removed. All else
+    /// stays as it is, comments included.
+    pub fn edit_file(source: &[u8], path: &[&str], value: Option<&Json>) -> Result<String, String> {
+        text::with_key(&text::decode(source)?, path, value)
+    }
+
     /// The keys of `pluginConfigs` that are `required`, and that name none of `plugins`.
     pub fn required_beside(&self, plugins: &[Plugin]) -> Vec<&str> {
         let configs = self.known().flat_map(|known| &known.plugin_configs);

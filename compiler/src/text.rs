@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jsonc_parser::common::Ranged;
+use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use jsonc_parser::{ParseOptions, ast};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
@@ -52,6 +53,59 @@ pub(crate) fn parse_json(text: &str) -> Result<Json, String> {
         Ok(Some(_)) => Err("must hold a JSON object".to_owned()),
         Err(error) => Err(format!("is not valid JSON: {error}")),
     }
+}
+
+fn written(value: &Json) -> CstInputValue {
+    match value {
+        Json::Null => CstInputValue::Null,
+        Json::Bool(flag) => CstInputValue::Bool(*flag),
+        Json::Number(number) => CstInputValue::Number(number.to_string()),
+        Json::String(text) => CstInputValue::String(text.clone()),
+        Json::Array(items) => CstInputValue::Array(items.iter().map(written).collect()),
+        Json::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(key, field)| (key.clone(), written(field))).collect(),
+        ),
+    }
+}
+
+/// Sets or removes the key at `path`. Items of a list that stay keep their comments.
+pub(crate) fn with_key(text: &str, path: &[&str], value: Option<&Json>) -> Result<String, String> {
+    refuse_repeated_keys(text)?;
+    let before = parse_json(text)?;
+    let (key, parents) = path.split_last().ok_or("has no key to change")?;
+    if path.iter().try_fold(&before, |json, key| json.get(key)) == value {
+        return Ok(text.to_owned());
+    }
+    let root = CstRootNode::parse(text, &options())
+        .map_err(|error| format!("is not valid JSON: {error}"))?;
+    let mut object = root.object_value_or_set();
+    for parent in parents {
+        let inner = object.object_value_or_create(parent);
+        object = inner.ok_or_else(|| format!("has `{parent}`, which must be an object"))?;
+    }
+    match (object.get(key), value) {
+        (Some(property), Some(value)) => match (property.array_value(), value) {
+            (Some(list), Json::Array(items)) => {
+                let mut wanted = items.iter().peekable();
+                for held in list.elements() {
+                    if wanted
+                        .next_if(|item| held.to_serde_value().as_ref() == Some(*item))
+                        .is_none()
+                    {
+                        held.remove();
+                    }
+                }
+                for item in wanted {
+                    list.append(written(item));
+                }
+            }
+            _ => property.set_value(written(value)),
+        },
+        (Some(property), None) => property.remove(),
+        (None, Some(value)) => drop(object.append(key, written(value))),
+        (None, None) => {}
+    }
+    Ok(root.to_string())
 }
 
 /// The known name that `given` is probably a misspelling of, or is.

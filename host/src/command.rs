@@ -4,7 +4,7 @@ use futures::future::BoxFuture;
 use modrail_actors::control::Limit;
 use modrail_bus::chain::{Root, RootEnd};
 use modrail_bus::commands::Command;
-use modrail_bus::record;
+use modrail_bus::{Value, record};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -35,6 +35,20 @@ impl Session {
         self.shared().registered().commands.to_vec()
     }
 
+    /// The `command.run` event, unless a plugin is no longer the one that was loaded.
+    pub(crate) fn command_event(&self, command: &str, args: &str) -> Result<Value, Error> {
+        let parts = &self.0.parts;
+        if let Some(changed) = parts.participants.iter().find(|plugin| !plugin.is_current()) {
+            return Err(Error::PluginChanged(changed.name().to_owned()));
+        }
+        Ok(record! {
+            "command": command,
+            "args": args.trim(),
+            "origin": record! { "kind": if parts.is_interactive { "composer" } else { "sdk" } },
+            "presentation": record! { "isFullscreen": false, "columns": 80.0 },
+        })
+    }
+
     /// Runs the command that a user types as `/name args`.
     pub fn command<'a>(&'a self, name: &'a str, args: &'a str) -> CommandRun<'a> {
         CommandRun { session: self, name, args, cancel: None }
@@ -49,14 +63,8 @@ impl CommandRun<'_> {
     }
 
     fn registered_name(&self) -> Result<String, Error> {
-        match self
-            .session
-            .shared()
-            .registered()
-            .commands
-            .iter()
-            .find(|command| command.name == self.name)
-        {
+        let registered = self.session.shared().registered();
+        match registered.commands.iter().find(|command| command.name == self.name) {
             None => Err(Error::UnknownCommand(self.name.to_owned())),
             Some(command) if command.is_disabled => {
                 Err(Error::DisabledCommand(command.name.clone()))
@@ -65,20 +73,18 @@ impl CommandRun<'_> {
         }
     }
 
+    /// The hooks' whole answer.
+    pub(crate) async fn answer(self) -> Result<Value, Error> {
+        let input = self.session.command_event(&self.registered_name()?, self.args)?;
+        let event = self.session.shared().events.command_run;
+        let root = Root { event, input, end: RootEnd::OfRow };
+        Ok(self.session.dispatch(root, Limit::Root, self.cancel.as_ref()).await?.value)
+    }
+
     async fn run(self) -> Result<CommandOutput, Error> {
-        let (command, parts) = (self.registered_name()?, &self.session.0.parts);
-        if let Some(changed) = parts.participants.iter().find(|plugin| !plugin.is_current()) {
-            return Err(Error::PluginChanged(changed.name().to_owned()));
-        }
-        let input = record! {
-            "command": command,
-            "args": self.args.trim(),
-            "origin": record! { "kind": if parts.is_interactive { "composer" } else { "sdk" } },
-            "presentation": record! { "isFullscreen": false, "columns": 80.0 },
-        };
-        let root = Root { event: parts.shared.events.command_run, input, end: RootEnd::OfRow };
-        let answer = self.session.dispatch(root, Limit::Root, self.cancel.as_ref()).await?;
-        Ok(CommandOutput { text: answer.value.get("text").as_str().unwrap_or_default().to_owned() })
+        Ok(CommandOutput {
+            text: self.answer().await?.get("text").as_str().unwrap_or_default().to_owned(),
+        })
     }
 }
 

@@ -77,6 +77,11 @@ impl Session {
         &self.shared().id
     }
 
+    /// Its events, limits and rules.
+    pub fn profile(&self) -> &crate::Profile {
+        &self.shared().profile
+    }
+
     /// The queue of logs, failed hooks and the like.
     pub fn notices(&self) -> Notices {
         Notices(self.shared().notices.clone())
@@ -95,11 +100,12 @@ impl Session {
     /// Runs `session.end`, which has 1.5 seconds, and stops the worker. Open calls are cancelled,
     /// but those on the store and on files are let finish.
     pub async fn shutdown(&self) {
-        let end = record! {
-            "sessionId": self.id(),
-            "reason": "other",
-            "resume": record! { "id": self.id() },
-        };
+        self.shut_down_as(self.id()).await;
+    }
+
+    /// Runs the `session.end` hooks. The host layer has its own id, which changes with `/clear`.
+    pub(crate) async fn run_end_hooks(&self, id: &str, reason: &str) {
+        let end = record! { "sessionId": id, "reason": reason, "resume": record! { "id": id } };
         let limit = Limit::Within(self.shared().profile.limits.session_end);
         if self.ended().is_none()
             && let Err(error) =
@@ -107,6 +113,10 @@ impl Session {
         {
             self.shared().notices.push(Notice::EndCutShort(error));
         }
+    }
+
+    pub(crate) async fn shut_down_as(&self, id: &str) {
+        self.run_end_hooks(id, "other").await;
         self.finish_writes().await;
         let _ = self.control().supervisor.send(supervisor::End(Error::Closed)).await;
     }

@@ -38,7 +38,10 @@ export default function (engine) {
       const name = `${noun}.${method}`;
       /** @type {Fn} */
       const toEvent = name === 'ui.log' ? toLog : (events[name] ?? ((input) => (isOwn ? (input ?? {}) : input)));
-      methods.set(method, ($, ...args) => engine.call($, id, () => toEvent(...args)));
+      /** @type {Fn} */
+      const call = ($, ...args) => engine.call($, id, () => toEvent(...args));
+      const streams = engine.facts.hasOptionalParts && engine.streams(id);
+      methods.set(method, streams ? (...args) => engine.part('streams', engine).open(call(...args)) : call);
     }
     for (const [name, method] of Object.entries(special)) {
       if (name.startsWith(`${noun}.`)) methods.set(name.slice(noun.length + 1), method);

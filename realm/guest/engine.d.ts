@@ -63,7 +63,9 @@ interface Engine {
   // The rest is there only with `facts.hasOptionalParts`.
   nextTo(next: object, input: unknown, tier: unknown): Promise<unknown>;
   /** Makes a function the end of an event's chain. */
-  addChainEnd(event: string, end: Fn): void;
+  addChainEnd(event: string, end: Fn, streams?: boolean): void;
+  /** Whether the event with this number streams. */
+  streams(event: number): boolean;
   /** Names the promise that the engine has just given, unless it was rejected at once. */
   serialOf(promise: unknown): number | undefined;
   /** Asks for one chunk, and tells whether the stream is still open. */

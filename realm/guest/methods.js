@@ -7,6 +7,25 @@
  */
 const given = (fields) => Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 
+/** Hooks also get written bytes as text, which can take three times the room. Longer Base64 goes without. */
+const LONGEST_DECODED = 1_500_000;
+
+/** @type {(blocks: Guest[]) => string} */
+const joinedText = (blocks) => blocks.map((block) => block.text ?? (typeof block.content === 'string' ? block.content : joinedText(block.content ?? []))).join('');
+
+/**
+ * A request's prompt and system text as strings, with the blocks or messages that they came as.
+ * @type {Fn}
+ */
+function withPlainTexts({ prompt, system, ...request }) {
+  const promptKey = Array.isArray(prompt) && prompt.some((item) => item.role) ? 'promptMessages' : 'promptBlocks';
+  return given({
+    ...request,
+    ...(Array.isArray(prompt) ? { prompt: joinedText(prompt), [promptKey]: prompt } : { prompt }),
+    ...(Array.isArray(system) ? { system: joinedText(system), systemBlocks: system } : { system }),
+  });
+}
+
 /** @param {unknown} value */
 function asJson(value) {
   const text = JSON.stringify(value);
@@ -45,7 +64,7 @@ function eventsOf(engine) {
   /** @type {Fn} */
   const contentOf = (data) =>
     typeof data?.base64 === 'string'
-      ? { text: engine.decode(Uint8Array.fromBase64(data.base64), false), base64: data.base64 }
+      ? { text: data.base64.length > LONGEST_DECODED ? '' : engine.decode(Uint8Array.fromBase64(data.base64), false), base64: data.base64 }
       : { text: data };
 
   /** @type {Fn} */
@@ -71,13 +90,11 @@ function eventsOf(engine) {
     'fs.stat': (path, options) => ({ path: absolute(path), resolve: options?.resolve ?? false }),
     'fs.write': (path, data, options) => given({ path: absolute(path), ...contentOf(data), ifVersion: options?.ifVersion }),
     'http.fetch': (url, init) => given({ url: String(url), init: init && given({ ...init, signal: undefined }) }),
+    'fs.ancestors': (request) => given({ ...request, of: request.of && absolute(request.of), below: request.below && absolute(request.below) }),
     'mcp.call': (server, tool, args = {}, options = {}) => given({ server, tool, args, asApp: options.asApp }),
     'mcp.connect': (server) => ({ server, provider: { plugin: name, tier } }),
     'model.classify': (text, labels, options) => given({ text, labels, options }),
-    'model.complete': (request) =>
-      Array.isArray(request.prompt)
-        ? { ...request, prompt: request.prompt.map((/** @type {Guest} */ block) => block.text).join(''), promptBlocks: request.prompt }
-        : request,
+    'model.complete': withPlainTexts,
     'process.run': (argv, init) => given({ argv: checkArgv(argv), init: init && given({ ...init, signal: undefined }) }),
     'process.spawn': (request) => ({ ...request, argv: checkArgv(request.argv) }),
     'prompt.fill': (input) => ({ ...input, mode: input.mode ?? 'replace' }),
@@ -117,21 +134,24 @@ export default function (engine) {
   /** @type {Fn} */
   const call = ($, event, ...args) => raise($, event, () => (events[event] ? events[event](...args) : args[0]));
 
-  /**
-   * A method whose argument at this position may have a `signal`, which withdraws the call.
-   * @param {string} event
-   * @param {number} position
-   * @returns {Fn}
-   */
-  const abortable = (event, position) => ($, ...args) => {
-    const [promise, signal] = [call($, event, ...args), args[position]?.signal];
+  /** @type {Fn} Withdraws the call that has just been made, when the signal aborts. */
+  function withdrawnOn(signal, promise) {
     if (!signal) return promise;
     const serial = engine.serialOf(promise);
     const abort = () => engine.withdraw(serial, signal.reason ?? new Error('aborted'));
     if (signal.aborted) abort();
     signal.addEventListener('abort', abort);
     return promise.finally(() => signal.removeEventListener('abort', abort));
-  };
+  }
+
+  /**
+   * A method whose argument at this position may have a `signal`.
+   * @param {string} event
+   * @param {number} position
+   * @returns {Fn}
+   */
+  const abortable = (event, position) => ($, ...args) => withdrawnOn(args[position]?.signal, call($, event, ...args));
+
 
   /**
    * @param {string} event
@@ -160,9 +180,31 @@ export default function (engine) {
     return Object.defineProperty({ ...(await call($, `${noun}.register`, spec)) }, 'dispose', { value: dispose });
   };
 
-  /** @type {(event: string) => Fn} */
-  const inOnePiece = (event) => ($, ...args) =>
-    engine.part('streams', engine).ofOnePiece(special[event]($, ...args));
+  /**
+   * A request to the model whose signal has aborted resolves, and does not reject.
+   * @type {(event: string) => Fn}
+   */
+  const modelRequest = (event) => ($, request, options) =>
+    abortable(event, 1)($, request, options).catch((/** @type {unknown} */ error) => {
+      if (!options?.signal?.aborted) throw error;
+      const usage = { input_tokens: 0, output_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
+      return { isAnswered: false, reason: 'aborted', usage };
+    });
+
+  /** @type {Fn} Hooks hear an `http.fetch`, which the host answers once the headers have come. */
+  function streamResponse($, url, init, options) {
+    const { open, ofAnswer } = engine.part('streams', engine);
+    const signal = options?.signal ?? init?.signal;
+    const request = () => ({ ...events['http.fetch'](url, init), isStreaming: true });
+    const answered = withdrawnOn(signal, raise($, 'http.fetch', request));
+    return ofAnswer(answered, ({ token }) => {
+      if (token === undefined) return undefined;
+      const body = raise($, 'http.body', () => given({ token, as: options?.as }));
+      const pieces = open(body);
+      withdrawnOn(signal, body).catch(() => {});
+      return pieces;
+    });
+  }
 
   /** @type {Table} The methods that do more than raise their event. Each takes `$` first. */
   const special = {
@@ -174,12 +216,11 @@ export default function (engine) {
     'clock.sleep': abortable('clock.sleep', 1),
     'command.register': registration('command'),
     'http.fetch': abortable('http.fetch', 1),
-    'http.stream': inOnePiece('http.fetch'),
-    'model.complete': abortable('model.complete', 1),
-    'model.fork': abortable('model.fork', 1),
-    'model.stream': inOnePiece('model.complete'),
+    'http.stream': streamResponse,
+    'model.complete': modelRequest('model.complete'),
+    'model.fork': modelRequest('model.fork'),
+    'model.stream': (...args) => engine.part('streams', engine).ofAnswer(special['model.complete'](...args)),
     'process.run': abortable('process.run', 1),
-    'process.spawn': ($, request) => engine.part('streams', engine).open(call($, 'process.spawn', request)),
     'prompt.fill': async ($, input) => ({ text: '', cursor: 0, ...(await call($, 'prompt.fill', input)) }),
     'session.waitUntil': ($, work, options) => {
       Promise.resolve(work).catch(() => {});

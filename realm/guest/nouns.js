@@ -22,7 +22,15 @@ export default function (engine) {
     }
     for (const [name, noun] of Object.entries(built).filter(([name]) => !(name in given))) {
       for (const method of Object.keys(noun).filter((key) => typeof noun[key] === 'function')) {
-        engine.addChainEnd(`${name}.${method}`, async (_$, input) => ({ value: await noun[method](input) }));
+        const { isGenerator, wrap: asStream } = engine.part('streams', engine);
+        /** @type {Fn} */
+        const once = async (_$, input) => ({ value: await noun[method](input) });
+        /** @type {Fn} */
+        const inPieces = async function* (_$, input) {
+          return { value: yield* noun[method](input) };
+        };
+        const streams = isGenerator(noun[method]);
+        engine.addChainEnd(`${name}.${method}`, streams ? asStream(inPieces) : once, streams);
       }
     }
     return { nouns: Object.keys(built) };

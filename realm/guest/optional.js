@@ -93,8 +93,11 @@ function installModules(engine) {
 
 /** @param {Engine} engine */
 export default function (engine) {
-  const { name, root, streams } = engine.facts;
+  const { name, root, streams, nouns } = engine.facts;
   const plugin = Object.freeze({ name, root });
+
+  /** @param {unknown} event */
+  const isProvided = (event) => typeof event === 'string' && !nouns.includes(event.split('.')[0]) && !event.includes('*');
 
   /**
    * The hooks of some events have a form of their own, which is turned into the usual one here.
@@ -104,7 +107,9 @@ export default function (engine) {
   function adapt(event, hook) {
     if (typeof hook !== 'function') return hook;
     if (event === 'engine.create') return engine.part('nouns', engine).wrap(hook);
-    return streams.includes(/** @type {string} */ (event)) ? engine.part('streams', engine).wrap(hook) : hook;
+    // The methods that other Mods provide are not known yet, so a generator is taken at its word.
+    const isStream = streams.includes(/** @type {string} */ (event)) || (isProvided(event) && hook[Symbol.toStringTag] === 'AsyncGeneratorFunction');
+    return isStream ? engine.part('streams', engine).wrap(hook) : hook;
   }
 
   /** @type {Fn} */

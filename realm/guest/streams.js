@@ -25,6 +25,8 @@ export default function (engine) {
     };
     call.then(end, end);
 
+    const close = () => engine.withdraw(serial, new Error('the call was cancelled: its stream was closed'));
+
     function more() {
       if (!pulled) {
         pulled = Promise.withResolvers();
@@ -42,7 +44,7 @@ export default function (engine) {
         }
         return await call;
       } finally {
-        if (isOpen) whenLeft(() => engine.withdraw(serial, new Error('the call was cancelled: its stream was closed')));
+        if (isOpen) whenLeft(close);
       }
     }
 
@@ -51,23 +53,37 @@ export default function (engine) {
       while (isOpen && !isRead) await more();
     }
 
+    const reader = read();
+    const leave = reader.return.bind(reader);
+    // A generator takes a `return` only after a pending read, and that read may never end.
+    reader.return = (value) => {
+      if (isOpen && (pulled || !isRead)) whenLeft(close);
+      return leave(value);
+    };
     const result = () => (readAhead(), call);
-    return /** @type {AsyncGenerator & { result: Promise<unknown> }} */ (Object.defineProperty(read(), 'result', { get: result }));
+    return /** @type {AsyncGenerator & { result: Promise<unknown> }} */ (Object.defineProperty(reader, 'result', { get: result }));
   }
 
   /**
-   * A stream of the whole text of an ordinary answer.
-   * @param {Promise<Guest>} result
+   * A stream of the text of an ordinary answer. `readBody` gives the pieces of one that has only begun.
+   * @param {Promise<Guest>} answered
+   * @param {(answer: Guest) => AsyncIterable<unknown> | undefined} [readBody]
    */
-  function ofOnePiece(result) {
+  function ofAnswer(answered, readBody) {
+    const result = answered.then(({ token, ...answer }) => answer);
     result.catch(ignore);
     async function* read() {
-      const answer = await result;
-      if (answer?.text) yield { text: answer.text };
-      return answer;
+      const answer = await answered;
+      const body = readBody?.(answer);
+      if (body) yield* body;
+      else if (answer?.text) yield { text: answer.text };
+      return result;
     }
     return Object.assign(read(), { result });
   }
+
+  /** @type {(value: Guest) => boolean} */
+  const isGenerator = (value) => value[Symbol.toStringTag] === 'AsyncGeneratorFunction';
 
   /**
    * Makes an ordinary hook of a generator, whose chunks go out as they are pulled.
@@ -103,5 +119,5 @@ export default function (engine) {
     }
   };
 
-  return { open, ofOnePiece, wrap };
+  return { open, ofAnswer, isGenerator, wrap };
 }

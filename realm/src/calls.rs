@@ -79,8 +79,8 @@ impl RealmState {
                 .ok()
                 .filter(|_| row.name == "tool.call")
                 .and_then(|input| input.get("tool").as_str());
-            let alias =
-                self.shared.profile.tool_aliases.iter().position(|alias| tool == Some(&alias.name));
+            let aliases = &self.shared.profile.tool_aliases;
+            let alias = aliases.iter().position(|alias| tool == Some(&alias.name));
             let awaited =
                 Awaited::Method { event, alias, is_raw: options.is_raw || row.kind != Kind::Call };
             return self.promise_for(call, awaited, input, |ticket, input| {
@@ -113,7 +113,7 @@ impl RealmState {
                 self.shared.state.borrow_mut().note_drawn(&input);
                 input
             }
-            End::WriteState => match self.shared.state.borrow().read(&input).field("value") {
+            End::WriteState => match self.shared.state.borrow().now().read(&input).field("value") {
                 Some(previous) => input.with("previous", previous.clone()),
                 None => input,
             },

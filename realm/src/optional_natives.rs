@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use modrail_bus::catalogue::{CatalogueLookup, EventId};
 use modrail_bus::chain::{Act, Ticket};
 use modrail_bus::hooks::Tier;
 use modrail_bus::{Value, tree};
@@ -28,7 +29,17 @@ pub const NATIVES: &[(&str, Native)] = &[
         None => state.rejection("next.to", "the tiers are prepend, user, append, builtin and core"),
     }),
     ("addChainEnd", |state, args| {
-        state.add_chain_end(&binding::to_text(&args[0])?, args[1].get()?)?.into_js(&state.ctx)
+        state
+            .add_chain_end(
+                &binding::to_text(&args[0])?,
+                args[1].get()?,
+                args[2].as_bool() == Some(true),
+            )?
+            .into_js(&state.ctx)
+    }),
+    ("streams", |state, args| {
+        let row = state.shared.profile.catalogue.get(EventId(args[0].get()?));
+        row.is_some_and(|row| row.chunk.is_some()).into_js(&state.ctx)
     }),
     ("serialOf", |state, args| {
         state.serial_of(&args[0]).map(|serial| serial as f64).into_js(&state.ctx)

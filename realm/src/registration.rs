@@ -107,7 +107,12 @@ impl RealmState {
 
     /// Makes `function` the end of an event's chain: of a method of the plugin's own noun, or of an
     /// act on its own elements. A test may end any chain.
-    pub(super) fn add_chain_end(&self, name: &str, function: Function) -> Result<()> {
+    pub(super) fn add_chain_end(
+        &self,
+        name: &str,
+        function: Function,
+        streams: bool,
+    ) -> Result<()> {
         let (profile, pattern) =
             (&self.shared.profile, Pattern::parse(name).map_err(|why| self.refuse(why))?);
         let catalogue = &profile.catalogue;
@@ -118,7 +123,7 @@ impl RealmState {
             }
             _ if catalogue.has_noun_of(name) => false,
             _ => catalogue
-                .provide(name)
+                .provide(name, streams)
                 .is_some_and(|event| self.shared.roster.borrow().chain_ends(event).is_empty()),
         };
         if !is_allowed {

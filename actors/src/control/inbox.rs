@@ -164,6 +164,15 @@ impl Supervisor {
                 tracing::warn!(parent: span, plugin, event, ?handling, cause = ?failure.cause, "a hook failed");
                 Notice::HookFailed { plugin, event, failure, handling }
             }
+            Report::Answered(request, answer) => {
+                self.check(&request)?;
+                let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+                Notice::CommandOutput {
+                    plugin: self.name(request.origin.ok_or("an answer that no Mod asked for")?)?,
+                    command: text(request.input.get("command")),
+                    text: text(answer.get("text")),
+                }
+            }
             Report::Step(step) => Notice::Step(step),
         };
         self.shared.notices.push(notice);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use actix::{Actor, Addr, AsyncContext, Context, Handler};
 use futures::FutureExt;
-use modrail_bus::catalogue::{EventId, Kind, Row, RowChecks};
+use modrail_bus::catalogue::{EventId, Kind, Row};
 use modrail_bus::chain::Id;
 use modrail_bus::failure::Failure;
 use modrail_bus::profile::ProfileChecks;
@@ -70,7 +70,7 @@ fn answer_of(row: &Row, given: Value, is_whole: bool) -> Value {
     match given {
         _ if row.kind != Kind::Call => given,
         _ if is_whole => given.with("value", given.get("value").clone()),
-        Value::Null if !row.may_be_null() => record! { "value": Value::Undefined },
+        Value::Null if !row.may_be_null => record! { "value": Value::Undefined },
         value => record! { "value": value },
     }
 }

@@ -150,6 +150,10 @@ impl Services {
         self.by_event.get(event)
     }
 
+    pub fn events(&self) -> impl Iterator<Item = &str> {
+        self.by_event.keys().map(String::as_str)
+    }
+
     /// The services of one session, which share no state with those of another.
     pub fn for_session(&self) -> Self {
         let mut services = self.clone();

@@ -32,6 +32,7 @@ pub struct Conversation {
     chain: Chain,
     alarm: Option<Time>,
     is_over: bool,
+    snapshot: Option<modrail_bus::state::Snapshot>,
     router: Rc<Router>,
 }
 
@@ -56,20 +57,26 @@ impl Conversation {
             chain,
             alarm: None,
             is_over: false,
+            snapshot: None,
             router: Rc::clone(router),
         });
         router.conversations.borrow_mut().insert(id, address);
     }
 
-    fn report(&self, report: Report, context: &Context<Self>) {
+    fn report(&mut self, report: Report, context: &Context<Self>) {
         let router = &self.router;
+        if !self.chain.is_dispatching() {
+            self.snapshot = None;
+        }
         match &report {
             Report::Ask(ask, request) => {
-                if let Some(result) = router.serve(request) {
+                if let Some(result) = router.serve(request, &mut self.snapshot) {
                     return context.address().do_send(HostReply(*ask, result));
                 }
             }
-            Report::Notify(request) if router.serve(request).is_some() => return,
+            Report::Notify(request) if router.serve(request, &mut self.snapshot).is_some() => {
+                return;
+            }
             Report::Settled(outcome) if self.id == ConversationId::LOADING => {
                 return drop(self.router.loading_outcome.replace(Some(outcome.clone())));
             }

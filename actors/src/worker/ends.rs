@@ -3,6 +3,7 @@
 use modrail_bus::catalogue::End;
 use modrail_bus::chain::Request;
 use modrail_bus::failure::Failure;
+use modrail_bus::state::Snapshot;
 use modrail_bus::{Value, record};
 
 use super::router::Router;
@@ -10,15 +11,27 @@ use crate::link::FromWorker;
 
 impl Router {
     /// The answer to a request, unless it is for the control side.
-    pub fn serve(&self, request: &Request) -> Option<Result<Value, Failure>> {
-        let (row, input) = (&self.shared.profile.catalogue[request.event], &request.input);
+    ///
+    /// A dispatch reads the state as it was at its first read, which is kept in `snapshot`. A write
+    /// of its own, also one that is refused as stale, has it read the state afresh.
+    pub fn serve(
+        &self,
+        request: &Request,
+        snapshot: &mut Option<Snapshot>,
+    ) -> Option<Result<Value, Failure>> {
+        let row = &self.shared.profile.catalogue[request.event];
         let value = match row.end {
-            End::ReadState => Ok(self.shared.state.borrow().read(input)),
-            End::WriteState => self.write_state(request),
+            End::ReadState => {
+                let now = || self.shared.state.borrow().now().clone();
+                Ok(snapshot.get_or_insert_with(now).read(&request.input))
+            }
+            End::WriteState => {
+                *snapshot = None;
+                self.write_state(request)
+            }
             End::Invalidate => {
-                self.send(FromWorker::Invalidated(
-                    input.get("event").as_str()?.chars().take(64).collect(),
-                ));
+                let event = request.input.get("event").as_str()?;
+                self.send(FromWorker::Invalidated(event.chars().take(64).collect()));
                 Ok(Value::Undefined)
             }
             _ => return None,
@@ -28,14 +41,13 @@ impl Router {
     }
 
     fn write_state(&self, Request { input, origin, .. }: &Request) -> Result<Value, String> {
+        let shared = &self.shared;
         let owner = input.get("plugin").as_str().unwrap_or_default();
-        if origin.is_some_and(|plugin| self.shared.member(plugin, |member| member.name != owner)) {
+        if origin.is_some_and(|plugin| shared.member(plugin, |member| member.name != owner)) {
             return Err(format!("only {owner} can write its own state; use your plugin's name"));
         }
-        let written =
-            self.shared.state.borrow_mut().write(input, self.shared.profile.limits.state)?;
-        if *written.get("isSet") == Value::Bool(true) && self.shared.state.borrow().is_drawn(input)
-        {
+        let written = shared.state.borrow_mut().write(input, shared.profile.limits.state)?;
+        if *written.get("isSet") == Value::Bool(true) && shared.state.borrow().is_drawn(input) {
             self.send(FromWorker::Invalidated("ui.render".to_owned()));
         }
         Ok(written)

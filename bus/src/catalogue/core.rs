@@ -1,6 +1,6 @@
 //! The events of the `core` profile.
 
-use super::{End, Row, Wait};
+use super::{End, Row};
 use crate::tool::HOST_FIELDS;
 
 pub(super) fn rows() -> Vec<Row> {
@@ -24,7 +24,7 @@ pub(super) fn rows() -> Vec<Row> {
         )
         .pin(&HOST_FIELDS.join(" "))
         .about_tool()
-        .waits_for(Wait::Tool)
+        .giving_tool_result()
         .ends(End::Scheduler),
         Row::engine(
             "tool.check",

@@ -1,6 +1,6 @@
 //! The events of the `full` profile that the host raises. Mods can raise the `shared` ones too.
 
-use super::{End, Kind, Row, Wait};
+use super::{AnswerRule, End, Kind, Row, Wait};
 use crate::record;
 use crate::tool::HOST_FIELDS;
 
@@ -39,18 +39,19 @@ fn shared(name: &str, input: &str, answer: &str) -> Row {
 
 fn tools() -> Vec<Row> {
     let host_fields = HOST_FIELDS.join(" ");
-    let before_use = "{deny?: string, updatedInput?: {...}, additionalContext?: string[], ...}";
+    let before_use =
+        "{deny?: string, ask?: string, updatedInput?: {...}, additionalContext?: string[], ...}";
     let verdict = "{decision: 'allow' | 'ask' | 'deny', reason?: string, ...}";
     vec![
         shared("tool.call", "{tool: text, ...}", TOOL_RESULT)
             .pin(&host_fields)
             .gate()
-            .waits_for(Wait::Tool)
+            .giving_tool_result()
             .ends(End::Scheduler),
         Row::engine("classic.PreToolUse", ANY, before_use).pin(&host_fields).gate(),
         shared("tool.check", "{tool: text, ...}", verdict).pin_all_but("").gate(),
         Row::engine("tool.judge", ANY, ANY).pin(&host_fields),
-        Row::engine("tool.run", ANY, TOOL_RESULT).pin(&host_fields).gate().waits_for(Wait::Tool),
+        Row::engine("tool.run", ANY, TOOL_RESULT).pin(&host_fields).gate().giving_tool_result(),
         Row::engine("tool.describe", ANY, "{description: string, ...}").pin("tool provider"),
         Row::engine("tool.offer", ANY, "{isOffered: boolean, ...}").pin("tool provider"),
     ]
@@ -71,7 +72,8 @@ fn prompts() -> Vec<Row> {
         shared("prompt.fill", TEXT, "{isFilled: boolean, ...}").stamped(),
         shared("prompt.suggest", TEXT, "{isShown: boolean, ...}").stamped(),
         shared("prompt.compose", ANY, "{sections: {id: string, text: string, ...}[], ...}")
-            .pin("model"),
+            .pin("model")
+            .obeying(AnswerRule::SectionsInOrder),
         Row::engine("prompt.edit", ANY, TEXT),
         Row::engine("prompt.change", ANY, TEXT),
         Row::engine("prompt.autocomplete", ANY, "{suggestions: {...}[], ...}"),
@@ -143,11 +145,15 @@ fn others() -> Vec<Row> {
     let ran = "{text?: string, context?: string[], exitCode?: number, ...}";
     let vcs = ["detect", "diff", "isolate", "list", "status", "release"];
     let mut rows = vec![
-        shared("command.run", "{command: text, args: string, ...}", ran)
-            .stamped()
-            .pin("command origin presentation")
-            .not_within("command.run")
-            .ends(End::Unanswered),
+        Row {
+            is_answer_shown: true,
+            ..shared("command.run", "{command: text, args: string, ...}", ran)
+        }
+        .obeying(AnswerRule::ExitCodeIsByte)
+        .stamped()
+        .pin("command origin presentation")
+        .not_within("command.run")
+        .ends(End::Unanswered),
         Row::engine("command.describe", ANY, ANY).pin("command immediate provider"),
         shared("config.set", "{key: text, ...}", VALUE_OR_DENY).pin("key origin"),
         Row::engine("config.describe", ANY, ANY).pin("key provider"),
@@ -157,6 +163,7 @@ fn others() -> Vec<Row> {
             "{prompt: string, ...}",
             "{deny: string, ...} | {model: string, ...}",
         )
+        .pin("tool_use_id provider parentModel parentAgentId")
         .waits_for(Wait::Tool),
         Row::engine("agent.report", ANY, "{consumed: string, ...} | {text: string, ...}"),
         Row::engine("plugin.register", ANY, "{refuse: string} | {allow: true}")

@@ -42,7 +42,7 @@ const WITH_INPUT: &[(&str, &str)] = &[
     ("clock.sleep", "{ms: number}"),
     ("clock.after", "{ms: number}"),
     ("clock.every", "{ms: number}"),
-    ("http.fetch", "{url: text, init?: {...}}"),
+    ("http.fetch", "{url: text, init?: {...}, isStreaming?: boolean}"),
     ("process.run", "{argv: string[], init?: {...}}"),
     ("process.send", CHILD),
     ("process.end", CHILD),
@@ -70,6 +70,8 @@ pub(super) fn rows() -> impl Iterator<Item = Row> {
             .ends(End::Registry),
         Row::call("tool.dispose", "{name: name}").ends(End::Registry),
         Row::call("agent.dispose", "{name: name}"),
+        // What reads the body of `$.http.stream`, once its `http.fetch` has been answered.
+        Row::call("http.body", "{token: text, as?: 'text' | 'bytes'}").streams("{...}"),
         Row::call("process.spawn", "{argv: string[], ...}")
             .streams("{stream: 'stdout' | 'stderr', text: string, ...}"),
         Row::call("state.get", &format!("{{{address}}}")).pin_all_but("").ends(End::ReadState),
@@ -95,8 +97,10 @@ fn classify(row: Row) -> Row {
     let is_confidential = matches!(noun, "env" | "fs" | "http" | "model" | "process" | "store");
     let wait = match &*row.name {
         "clock.sleep" | "clock.after" | "clock.every" => Wait::Sleep,
-        "agent.call" | "mcp.call" | "model.fork" => Wait::Tool,
+        "agent.call" | "mcp.call" | "model.fork" | "ui.open" => Wait::Tool,
         _ => Wait::Service,
     };
-    Row { is_confidential, wait, ..row }
+    let may_be_null =
+        matches!(&*row.name, "session.repo" | "session.surface" | "session.authorize");
+    Row { is_confidential, wait, may_be_null, ..row }
 }

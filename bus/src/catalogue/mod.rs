@@ -90,7 +90,8 @@ pub struct Row {
     pub chunk: Option<Shape>,
     /// Whether only a hook that names it hears it, since its hooks are of a special form.
     pub is_exact_only: bool,
-    /// Whether a hook hears only its own plugin's elements, unless its matcher has `plugin`.
+    /// Whether a hook that names it hears only its own plugin's elements, unless its matcher has
+    /// `plugin`.
     pub is_private: bool,
     /// Whether a Mod's call gets that Mod as `origin`.
     pub is_stamped: bool,
@@ -104,6 +105,53 @@ pub struct Row {
     pub is_confidential: bool,
     /// What its caller waits for.
     pub wait: Wait,
+    /// Whether its answer is a tool's, which says the same in `result` and in `text`.
+    pub gives_tool_result: bool,
+    /// Whether the user sees what a hook answers to a Mod's call.
+    pub is_answer_shown: bool,
+    /// Whether `null` is a value of this method. For any other, a service's `null` is `undefined`.
+    pub may_be_null: bool,
+    /// What an answer must keep to, beyond its shape.
+    pub answer_rule: Option<AnswerRule>,
+}
+
+/// A rule about an answer that a shape cannot state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum AnswerRule {
+    /// Each of its `sections` has an id of its own, and the shared ones come first.
+    SectionsInOrder,
+    /// Its `exitCode`, if it has one, is a whole number from 0 to 255.
+    ExitCodeIsByte,
+}
+
+impl AnswerRule {
+    pub(crate) fn check(self, answer: &Value) -> Result<(), String> {
+        match self {
+            Self::SectionsInOrder => {
+                let sections = answer.get("sections").items();
+                let is_shared = |section: &Value| section.get("scope").as_str() == Some("shared");
+                if sections.iter().skip_while(|section| is_shared(section)).any(is_shared) {
+                    return Err("a shared section cannot follow a session one".to_owned());
+                }
+                let mut ids = std::collections::HashSet::new();
+                match sections
+                    .iter()
+                    .filter_map(|section| section.get("id").as_str())
+                    .find(|id| !ids.insert(*id))
+                {
+                    Some(id) => Err(format!("two sections have the id {id:?}")),
+                    None => Ok(()),
+                }
+            }
+            Self::ExitCodeIsByte => match answer.get("exitCode").as_number() {
+                Some(code) if f64::from(code as u8) != code => {
+                    Err("`exitCode` must be a whole number from 0 to 255".to_owned())
+                }
+                _ => Ok(()),
+            },
+        }
+    }
 }
 
 fn words(list: &str) -> Vec<String> {
@@ -132,6 +180,10 @@ impl Row {
             is_about_tool: false,
             is_confidential: false,
             wait: Wait::Service,
+            gives_tool_result: false,
+            is_answer_shown: false,
+            may_be_null: false,
+            answer_rule: None,
         }
     }
 
@@ -192,6 +244,14 @@ impl Row {
         Self { is_about_tool: true, ..self }
     }
 
+    fn giving_tool_result(self) -> Self {
+        Self { gives_tool_result: true, wait: Wait::Tool, ..self }
+    }
+
+    fn obeying(self, rule: AnswerRule) -> Self {
+        Self { answer_rule: Some(rule), ..self }
+    }
+
     fn stamped(self) -> Self {
         Self { is_stamped: true, ..self.pin("origin") }
     }
@@ -237,18 +297,11 @@ impl Row {
 
 /// What the engine asks of a row. The `modrail` crate does not export it.
 pub trait RowChecks {
-    /// Whether `null` is a value of this method. For any other, JSON's `null` stands for `undefined`.
-    fn may_be_null(&self) -> bool;
-
     /// Whether `pattern` selects this event.
     fn is_selected_by(&self, pattern: &Pattern) -> bool;
 }
 
 impl RowChecks for Row {
-    fn may_be_null(&self) -> bool {
-        ["session.repo", "session.surface"].contains(&&*self.name)
-    }
-
     fn is_selected_by(&self, pattern: &Pattern) -> bool {
         pattern.selects(&self.name) && (!self.is_exact_only || pattern.exact().is_some())
     }
@@ -323,7 +376,7 @@ pub trait CatalogueLookup {
     fn remove_host(&mut self);
 
     /// The row of a method that a Mod adds, or `None` past [`MOST_PROVIDED`].
-    fn provide(&self, name: &str) -> Option<EventId>;
+    fn provide(&self, name: &str, streams: bool) -> Option<EventId>;
 
     /// Whether Mods can add nouns to `$`, which they do in a hook on `engine.create`.
     fn takes_provided_nouns(&self) -> bool;
@@ -354,9 +407,12 @@ impl CatalogueLookup for Catalogue {
         }
     }
 
-    fn provide(&self, name: &str) -> Option<EventId> {
+    fn provide(&self, name: &str, streams: bool) -> Option<EventId> {
         let slots = self.provided.get_or_init(|| vec![OnceLock::new(); MOST_PROVIDED]);
-        let made = || Row::call(name, "any").ends(End::Unanswered);
+        let made = || {
+            let row = Row::call(name, "any").ends(End::Unanswered);
+            if streams { row.streams("any") } else { row }
+        };
         let at = slots.iter().position(|slot| slot.get_or_init(made).name == name)?;
         Some(EventId(self.rows.len() + at))
     }

@@ -9,6 +9,7 @@ use crate::catalogue::EventId;
 use crate::failure::Failure;
 use crate::hooks::HookId;
 use crate::profile::ProfileChecks;
+use crate::tool::{ToolAlias, Translation};
 use crate::{ModIndex, Value};
 
 /// One run of a hook, and the runs that led to it through `next` and `$`.
@@ -90,8 +91,15 @@ impl Chain {
         }
         self.chains_raised += 1;
         let raising = Raising { head: self.new_id(), event, caller, cause, end: RootEnd::OfRow };
-        let native = |input| {
-            self.profile.tool_aliases.iter().fold(input, |input, alias| alias.restore(&input))
+        let native = |input: Value| {
+            let is_named = |alias: &&ToolAlias| {
+                ToolAlias::tool_of(&input).is_some_and(|(_, tool)| tool == alias.name)
+            };
+            self.profile
+                .tool_aliases
+                .iter()
+                .find(is_named)
+                .map_or(input.clone(), |alias| alias.restore(&input))
         };
         let is_of_tool = self.profile.catalogue[event].is_about_tool;
         let input = if is_of_tool { input.map(native) } else { input };

@@ -104,15 +104,20 @@ impl Chain {
     }
 
     /// Whether an event is kept from a registration that selects it.
-    fn is_hidden(&self, raising: &Raising, input: &Value, id: HookId) -> bool {
+    pub(super) fn is_hidden(&self, raising: &Raising, input: &Value, id: HookId) -> bool {
         let members = self.roster.members();
         let is_operators =
             |origin: ModIndex| matches!(members[origin].tier, Tier::Prepend | Tier::Append);
-        let names_plugin =
-            || self.roster.hook(id).matcher.iter().any(|m| m.field("plugin").is_some());
+        let hook = self.roster.hook(id);
+        let hears_other_plugins = || {
+            hook.pattern.exact().is_none()
+                || hook.matcher.as_ref().is_some_and(|matcher| matcher.field("plugin").is_some())
+        };
         let is_own = || input.get("plugin").as_str() == Some(&members[id.plugin].name);
         (members[id.plugin].tier == Tier::User && raising.origin().is_some_and(is_operators))
-            || (self.profile.catalogue[raising.event].is_private && !names_plugin() && !is_own())
+            || (self.profile.catalogue[raising.event].is_private
+                && !hears_other_plugins()
+                && !is_own())
     }
 
     /// The registration that is the end of this event's chain, if a plugin has one.

@@ -333,6 +333,8 @@ pub enum Report {
     Chunk(Value),
     /// Serve this. No reply is needed.
     Notify(Request),
+    /// A hook has given this answer to a Mod's call, and the user is to see it.
+    Answered(Request, Value),
     /// The notification of this name was not sent, for this reason.
     Dropped(ModIndex, String, String),
     /// A Mod's layer failed, on the event of this name.

@@ -146,6 +146,11 @@ impl Chain {
         self.is_settled && self.relays.is_empty()
     }
 
+    /// Whether a root dispatch is under way. A standing conversation never has one.
+    pub fn is_dispatching(&self) -> bool {
+        !self.is_settled && !self.is_standing()
+    }
+
     fn is_standing(&self) -> bool {
         self.root.conversation().owner().is_some()
     }

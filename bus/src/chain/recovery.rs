@@ -71,6 +71,7 @@ impl Chain {
         let found = listeners
             .filter(|hook| hook.plugin == layer.plugin && hook.index >= recovery.untried)
             .filter(|hook| self.roster.hook(*hook).has_catch)
+            .filter(|hook| !self.is_hidden(&entry.raising, &entry.input, *hook))
             .filter(|hook| self.relation(&entry.raising, *hook) == Relation::Stranger)
             .find_map(|hook| Some((hook, self.roster.forms(hook, &entry.input, alias)?)));
         let Some((hook, forms)) = found else { return self.fall_back(id) };

@@ -66,6 +66,8 @@ pub(super) struct Relay {
     below: Below,
     /// The entries of `next.trace` for the plugins that it went past.
     passed: Vec<Value>,
+    /// For a Mod's call whose answer the host shows: that call.
+    shown_call: Option<Box<Request>>,
     depth: usize,
     began: Time,
     from: Party,
@@ -103,7 +105,11 @@ impl Chain {
         let sender = above.map(|(_, plugin)| plugin).or(in_flight.raising.origin());
         let from = sender.map_or(Party::Actor("host"), Party::Mod);
         let first_plugin = above.map_or(0, |(_, plugin)| plugin + 1);
+        let is_shown = above.is_none()
+            && sender.is_some()
+            && self.profile.catalogue[in_flight.raising.event].is_answer_shown;
         let mut relay = Relay {
+            shown_call: is_shown.then(|| Box::new(in_flight.request())),
             depth: in_flight.depth,
             began: self.now,
             owner: above.map(|(layer, _)| layer),
@@ -222,6 +228,9 @@ impl Chain {
         let took = self.now.saturating_sub(relay.began);
         self.last_step().into_iter().for_each(|step| step.took = Some(took));
         self.record(relay.owner, id, &outcome);
+        if let (Some(call), Ok(answer), Some(_)) = (relay.shown_call, &outcome.result, outcome.by) {
+            self.report(Report::Answered(*call, answer.clone()));
+        }
         for waiter in relay.waiters {
             self.tell(waiter, outcome.clone());
         }

@@ -9,9 +9,8 @@ use super::layer::{Layer, Listener, Record};
 use super::relay::Waiter;
 use super::{Chain, Delivery, Finish, Id, Invocation, Outcome, Payer, Role, Ticket};
 use crate::Value;
-use crate::catalogue::End;
 use crate::failure::{Cause, Failure};
-use crate::hooks::{Forms, HookId, Tier, ToolNames};
+use crate::hooks::{Forms, HookId, Tier};
 use crate::profile::ProfileChecks;
 use crate::tool::{self, ToolAlias, Translation};
 
@@ -56,7 +55,7 @@ pub(super) struct HookRun {
     pub purpose: Purpose,
     role: Role,
     forms: Forms,
-    /// The event in the host's vocabulary.
+    /// The event under the names by which the host gave it.
     pub input: Value,
     /// The event as guest code was given it.
     shown: Value,
@@ -196,11 +195,9 @@ impl Chain {
 
     /// The alias under which guest code sees a call's event.
     fn alias_of(&self, call: &HookRun) -> Option<&ToolAlias> {
-        if call.forms.first.tool_names == ToolNames::Host {
-            return None;
-        }
-        let event = self.layers.get(&call.payer.layer)?.entry.raising.event;
-        self.profile.alias_in(event, &call.input)
+        let layer = self.layers.get(&call.payer.layer).filter(|layer| !layer.is_chain_end)?;
+        let alias = self.profile.alias_in(layer.entry.raising.event, &call.input)?;
+        (alias.vocabulary() == call.forms.first.tool_names).then_some(alias)
     }
 
     pub(super) fn check_rewrite(&self, call: &HookRun, input: &Value) -> Result<(), Failure> {
@@ -343,13 +340,16 @@ impl Chain {
         let event = layer.entry.raising.event;
         let answer = match (&call.translated_answer, self.alias_of(call)) {
             (Some((shown, original)), _) if *shown == answer => original.clone(),
+            (Some((shown, original)), _) if shown.get("result") == answer.get("result") => original
+                .field("result")
+                .map_or(answer.clone(), |result| answer.with("result", result.clone())),
             (_, Some(alias)) => alias.restore_answer(answer),
             (_, None) => answer,
         };
         let answer = match &layer.record {
             Record::Done(Outcome { result: Ok(beneath), .. })
                 if self.profile.rules.honours_result_text
-                    && matches!(self.profile.catalogue[event].end, End::Scheduler) =>
+                    && self.profile.catalogue[event].gives_tool_result =>
             {
                 tool::keep_in_step(beneath, answer)
             }

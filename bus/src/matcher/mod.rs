@@ -95,7 +95,7 @@ impl Matcher {
     }
 
     /// Whether a string can match, as far as that is known without a regular expression.
-    pub(crate) fn might_match_text(&self, text: &str) -> bool {
+    pub fn might_match_text(&self, text: &str) -> bool {
         self.might_match_any(&|literal| literal == text)
     }
 

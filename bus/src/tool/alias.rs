@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::standard::{self, Standard};
 use crate::Value;
+use crate::hooks::ToolNames;
+use crate::record;
 use crate::value::Field;
 
 /// The fields in which events name a tool, each with the field that has its arguments, if they are
@@ -20,6 +23,8 @@ pub struct ToolAlias {
     arguments: Vec<(String, String)>,
     /// The alias's result for an empty output, and the keys that lead to its output.
     result: Option<(Value, Vec<String>)>,
+    /// Whose name `name` is. The host gives its events to the engine under the other one.
+    vocabulary: ToolNames,
 }
 
 fn put(template: &Value, path: &[String], leaf: &Value) -> Value {
@@ -37,6 +42,7 @@ impl ToolAlias {
             name: name.to_owned(),
             arguments: Vec::new(),
             result: None,
+            vocabulary: ToolNames::Claude,
         }
     }
 
@@ -82,10 +88,30 @@ impl ToolAlias {
         self.translate(event, false)
     }
 
+    /// A plain `{ output }` or `{ error }` in the form of the standard tool's result.
+    fn as_standard(&self, answer: &Value) -> Option<Value> {
+        let [(key, text @ Value::String(_))] = answer.get("result").fields() else { return None };
+        let is_marked_as_error = *answer.get("isError") == Value::Bool(true);
+        let like = match (&**key, Standard::named(&self.native)) {
+            ("error", _) if is_marked_as_error => "".into(),
+            ("output", Some(Standard::Bash)) => record! { "stdout": "", "interrupted": false },
+            ("output", Some(Standard::Read)) => {
+                record! { "type": "text", "file": record! { "content": "" } }
+            }
+            _ => return None,
+        };
+        Some(standard::with_text(&like, text.clone(), false))
+    }
+
     /// A hook's answer, as the host knows it.
     pub(crate) fn restore_answer(&self, answer: Value) -> Value {
-        let Some((template, path)) = &self.result else { return answer };
         let result = answer.get("result");
+        if self.vocabulary == ToolNames::Host {
+            return self
+                .as_standard(&answer)
+                .map_or(answer.clone(), |result| answer.with("result", result));
+        }
+        let Some((template, path)) = &self.result else { return answer };
         let output @ Value::String(text) = path.iter().fold(result, |value, key| value.get(key))
         else {
             return answer;
@@ -109,6 +135,16 @@ impl ToolAlias {
 
 /// How the engine applies an alias. The `modrail` crate does not export it.
 pub trait Translation {
+    /// The alias by which Mods that are written to a host's names know a standard tool, for a host
+    /// that gives the engine its calls under Claude Code's names. Their results are plain text.
+    fn of_standard(standard: Standard, name_in_host: &str) -> Self;
+
+    /// The vocabulary of the Mods that see events under this alias.
+    fn vocabulary(&self) -> ToolNames;
+
+    /// The name by which Claude Code knows the tool.
+    fn standard_name(&self) -> &str;
+
     /// The tool that an event is about, and the field that names it.
     fn tool_of(event: &Value) -> Option<(&'static str, &str)>;
 
@@ -120,6 +156,21 @@ pub trait Translation {
 }
 
 impl Translation for ToolAlias {
+    fn of_standard(standard: Standard, name_in_host: &str) -> Self {
+        Self { vocabulary: ToolNames::Host, ..Self::new(standard.name(), name_in_host) }
+    }
+
+    fn vocabulary(&self) -> ToolNames {
+        self.vocabulary
+    }
+
+    fn standard_name(&self) -> &str {
+        match self.vocabulary {
+            ToolNames::Claude => &self.name,
+            ToolNames::Host => &self.native,
+        }
+    }
+
     fn tool_of(event: &Value) -> Option<(&'static str, &str)> {
         SPELLINGS.into_iter().find_map(|(key, _)| Some((key, event.get(key).as_str()?)))
     }
@@ -129,6 +180,12 @@ impl Translation for ToolAlias {
     }
 
     fn show_answer(&self, answer: Value) -> Value {
+        if self.vocabulary == ToolNames::Host && !answer.get("result").is_undefined() {
+            let key = if *answer.get("isError") == Value::Bool(true) { "error" } else { "output" };
+            let text = answer.field("text").filter(|text| text.as_str().is_some()).cloned();
+            let text = text.unwrap_or_else(|| standard::text_of(answer.get("result")));
+            return answer.with("result", Value::record([(key, text)]));
+        }
         match (&self.result, answer.get("result").fields()) {
             (Some((template, path)), [(key, output)]) if matches!(&**key, "output" | "error") => {
                 answer.with("result", put(template, path, output))

@@ -3,6 +3,7 @@
 //! Only the host writes here. A Mod's JSON can select an attempt or replace its output, but it
 //! cannot add an attempt, hide one, or turn a failure into a success.
 
+use super::standard;
 use crate::profile::{Profile, Size};
 use crate::{Value, record};
 
@@ -80,13 +81,14 @@ fn withheld_notice(payload_limit: usize) -> String {
 impl Ledger {
     /// Records an attempt, and gives what `next` resolves to.
     ///
-    /// `result` is the host's record of it, or `None` if that could not be made into a value.
-    pub fn record(&mut self, fate: Fate, result: Option<Value>, profile: &Profile) -> Value {
+    /// `shown` is the host's record of it, or `None` if that could not be made into a value.
+    pub fn record(&mut self, fate: Fate, shown: Option<Value>, profile: &Profile) -> Value {
         let payload_limit = profile.limits.payload;
         let is_error = fate != Fate::Ran { is_error: false };
         let answer_for = |result: Value| {
             let text = match result.get("output") {
                 output @ Value::String(_) if !is_error => output.clone(),
+                _ if profile.rules.has_standard_tools => standard::text_of(&result),
                 _ => result.to_string().into(),
             };
             let answer = record! { "ref": self.entries.len() + 1, "result": result, "text": text };
@@ -94,7 +96,7 @@ impl Ledger {
         };
         // The margin leaves room for the fields beside them.
         let fits = |value: &Value| value.weight() <= payload_limit.saturating_sub(64);
-        let whole = result.filter(fits).map(answer_for).filter(|answer| fits(answer.get("text")));
+        let whole = shown.filter(fits).map(answer_for).filter(|answer| fits(answer.get("text")));
         let is_withheld = whole.is_none() && profile.rules.withholds_unseen_results;
         let answer = match whole {
             Some(answer) => answer,
@@ -141,13 +143,15 @@ impl Ledger {
                 Choice::Unsuccessful(at)
             }
             _ => {
-                let record = response_record(result);
+                let has_standard_tools = profile.rules.has_standard_tools;
+                let record = response_record(result, has_standard_tools);
+                let says_error = has_standard_tools && *answer.get("isError") == Value::Bool(true);
                 let source = selected.or(last).map(|(_, entry)| &entry.fate);
                 let has_failed = source.is_some_and(|fate| *fate != Fate::Ran { is_error: false });
                 Choice::Supplied {
                     replaces: selected.or(last).map(|(at, _)| at),
                     whole: result.clone(),
-                    is_error: has_failed || record.field("error").is_some(),
+                    is_error: has_failed || says_error || record.field("error").is_some(),
                     record,
                 }
             }
@@ -161,14 +165,14 @@ pub(crate) fn keep_in_step(beneath: &Value, answer: Value) -> Value {
     let is_same = |key| answer.get(key) == beneath.get(key);
     match (answer.get("text"), is_same("result"), is_same("text")) {
         (Value::String(_), false, true) => {
-            let record = response_record(answer.get("result"));
-            let text = record.field("output").unwrap_or(record.get("error"));
-            answer.with("text", text.clone())
+            answer.with("text", standard::text_of(answer.get("result")))
         }
         (text @ Value::String(_), true, false) => {
             let has_failed = *beneath.get("isError") == Value::Bool(true);
-            let key = if has_failed { "error" } else { "output" };
-            answer.with("result", Value::record([(key, text.clone())]))
+            answer.with(
+                "result",
+                standard::with_text(beneath.get("result"), text.clone(), has_failed),
+            )
         }
         _ => answer,
     }
@@ -176,7 +180,7 @@ pub(crate) fn keep_in_step(beneath: &Value, answer: Value) -> Value {
 
 /// Keeps a record of output and error strings. Any other JSON becomes text, so that the host never
 /// reads it as ids, media or facts, and its output budget applies to all of it.
-fn response_record(result: &Value) -> Value {
+fn response_record(result: &Value, has_standard_tools: bool) -> Value {
     let is_plain = |(key, value): &crate::value::Field| {
         matches!(&**key, "output" | "error") && value.as_str().is_some()
     };
@@ -185,6 +189,7 @@ fn response_record(result: &Value) -> Value {
     match result {
         Value::String(_) => record! { "output": result.clone() },
         _ if !fields.is_empty() && fields.iter().all(is_plain) => Value::record(fields),
+        _ if has_standard_tools => record! { "output": standard::text_of(result) },
         _ => record! { "output": result.to_string() },
     }
 }

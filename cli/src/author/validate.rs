@@ -9,13 +9,24 @@ use crate::output;
 /// Tells whether the Mod would load.
 pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
     let (engine, profile) = (Engine::new(Isolation::Process)?, args.profile.profile());
-    let inspected = async { engine.inspect(&Plugin::open(&args.dir)?, &profile).await }.await;
+    let mut inspected = async { engine.inspect(&Plugin::open(&args.dir)?, &profile).await }.await;
+    if let (Ok(inspection), Some(host)) = (&mut inspected, args.host) {
+        let inactive = inspection.inactive_in(&profile, &host.capabilities());
+        inspection
+            .warnings
+            .extend(inactive.hooks.iter().map(|hook| format!("that host never raises {hook}")));
+        inspection.warnings.extend(
+            inactive.methods.iter().map(|call| format!("that host does not serve $.{call}")),
+        );
+    }
+    let passes =
+        inspected.as_ref().is_ok_and(|inspection| !args.strict || inspection.warnings.is_empty());
     if args.json {
         let mut report = json!(inspected.clone().unwrap_or_default());
         report["loads"] = inspected.is_ok().into();
         report["errors"] = inspected.as_ref().err().map(ToString::to_string).into_iter().collect();
         output::write_json(&report);
-        return Ok(inspected.is_ok());
+        return Ok(passes);
     }
     let inspection = inspected?;
     let hooks: Vec<_> = inspection.hooks.iter().map(|hook| hook.event.clone()).collect();
@@ -33,5 +44,5 @@ pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
     }
     inspection.warnings.iter().for_each(|warning| output::say(&format!("warning: {warning}")));
     output::say(&format!("It loads in the {} profile.", profile.name));
-    Ok(true)
+    Ok(passes)
 }

@@ -1,53 +1,54 @@
 //! Asking the client's user about a call.
 //!
-//! A stateless client cannot be sent a request. It gets the question as an `input_required` result,
-//! and makes the call again with the answer, which holds only for the input that was shown.
+//! A stateless client cannot be sent a request. It gets the question as an `input_required` result
+//! while the call is parked, and makes the call again with the answer.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
+use modrail::Approval;
 use rmcp::model::{
     ElicitRequest, ElicitRequestParams, ElicitationSchema, InputRequest, InputRequiredResult,
 };
 use serde_json::{Value as Json, json};
 
 use super::remove;
+use crate::rpc::Answer;
 
 /// A client need not call again, so the oldest are forgotten. Their calls would only ask anew.
-const MOST_PARKED: usize = 64;
+const MOST_WAITING: usize = 64;
 const KEY: &str = "approval";
 
-/// The answer about one input of one tool.
-pub struct Decision {
-    pub input: Json,
-    pub is_approved: bool,
+/// What a repeated call goes on from.
+pub enum Progress {
+    /// The id of the parked call that waits for approval, and the server's answers to it so far.
+    Parked { id: String, runs: Vec<Answer> },
+    /// This input was approved, and it is the server that wanted more.
+    Approved(Arc<Json>),
 }
 
-struct Parked {
+struct Waiting {
     state: String,
-    tool: String,
-    input: Json,
-    /// Whether it was approved already, and it is the server that wants more.
-    is_approved: bool,
+    /// The tool and its arguments. The answer holds for no other call.
+    call: (String, Json),
+    progress: Progress,
     /// What the server must get in place of the fields that were meant for the proxy.
     for_server: Vec<(&'static str, Option<Json>)>,
 }
 
 #[derive(Default)]
-pub struct Approvals {
-    parked: RefCell<VecDeque<Parked>>,
-    count: Cell<u64>,
-}
+pub struct Approvals(RefCell<VecDeque<Waiting>>);
 
 pub fn has_forms(client_capabilities: &Json) -> bool {
     let modes = client_capabilities["elicitation"].as_object();
     modes.is_some_and(|modes| modes.is_empty() || modes.contains_key("form"))
 }
 
-pub fn question(tool: &str, input: &Json, reason: &str) -> ElicitRequestParams {
+pub fn question(asked: &Approval) -> ElicitRequestParams {
     ElicitRequestParams::FormElicitationParams {
         meta: None,
-        message: format!("Allow {tool} with {input}? {reason}"),
+        message: format!("Allow {} with {}? {}", asked.call.tool, asked.call.input, asked.reason),
         requested_schema: ElicitationSchema::new(Default::default()),
     }
 }
@@ -57,46 +58,56 @@ pub fn is_accepted(answer: &Json) -> bool {
 }
 
 impl Approvals {
-    fn park(&self, tool: &str, input: &Json, is_approved: bool, source: &Json) -> String {
-        self.count.update(|count| count + 1);
-        let state = format!("modrail-{}-{}", std::process::id(), self.count.get());
+    fn keep(&self, call: (String, Json), progress: Progress, source: &Json) -> String {
+        let state = format!("modrail-{}", uuid::Uuid::new_v4());
         // The answers of a repeated call are for whoever asked. After an approval, that is the server.
-        let taken_over: &[_] =
-            if is_approved { &["requestState"] } else { &["requestState", "inputResponses"] };
+        let taken_over: &[_] = match progress {
+            Progress::Approved(_) => &["requestState"],
+            Progress::Parked { .. } => &["requestState", "inputResponses"],
+        };
         let for_server = taken_over.iter().map(|key| (*key, source.get(key).cloned())).collect();
-        let (tool, input, mut parked) = (tool.to_owned(), input.clone(), self.parked.borrow_mut());
-        if parked.len() == MOST_PARKED {
-            parked.pop_front();
+        let mut waiting = self.0.borrow_mut();
+        if waiting.len() == MOST_WAITING {
+            waiting.pop_front();
         }
-        parked.push_back(Parked { state: state.clone(), tool, input, is_approved, for_server });
+        waiting.push_back(Waiting { state: state.clone(), call, progress, for_server });
         state
     }
 
-    /// The result that puts the question to a stateless client.
-    pub fn ask(&self, tool: &str, input: &Json, reason: &str, params: &Json) -> Json {
-        let request = InputRequest::Elicitation(ElicitRequest::new(question(tool, input, reason)));
-        let state = self.park(tool, input, false, params);
+    /// The result that puts the question about a parked call to a stateless client.
+    pub fn ask(
+        &self,
+        call: (String, Json),
+        asked: &Approval,
+        runs: Vec<Answer>,
+        params: &Json,
+    ) -> Json {
+        let request = InputRequest::Elicitation(ElicitRequest::new(question(asked)));
+        let state = self.keep(call, Progress::Parked { id: asked.call.id.clone(), runs }, params);
         json!(InputRequiredResult::new(Some([(KEY.to_owned(), request)].into()), Some(state)))
     }
 
     /// Keeps an approval for the call that the server's own `input_required` result will cause.
-    pub fn carry(&self, tool: &str, input: &Json, result: &mut Json) {
-        result["requestState"] = self.park(tool, input, true, result).into();
+    pub fn carry(&self, call: (String, Json), input: &Arc<Json>, result: &mut Json) {
+        result["requestState"] =
+            self.keep(call, Progress::Approved(Arc::clone(input)), result).into();
     }
 
-    /// The decision that a repeated call brings. Its parameters become what the server expects.
-    pub fn resume(&self, tool: &str, params: &mut Json) -> Option<Decision> {
-        let mut all = self.parked.borrow_mut();
-        let at =
-            all.iter().position(|one| params["requestState"] == one.state && one.tool == tool)?;
-        let Parked { input, is_approved, for_server, .. } = all.remove(at)?;
-        let is_approved = is_approved || is_accepted(&params["inputResponses"][KEY]);
-        for (key, value) in for_server {
+    /// What a repeated call goes on from, and whether it brings an approval. Its parameters become
+    /// what the server expects.
+    pub fn resume(&self, call: &(String, Json), params: &mut Json) -> Option<(Progress, bool)> {
+        let mut all = self.0.borrow_mut();
+        let at = all
+            .iter()
+            .position(|one| params["requestState"] == one.state && one.call.0 == call.0)?;
+        let waiting = all.remove(at)?;
+        let is_approved = is_accepted(&params["inputResponses"][KEY]);
+        for (key, value) in waiting.for_server {
             match value {
                 Some(value) => params[key] = value,
                 None => remove(params, "", key),
             }
         }
-        Some(Decision { input, is_approved })
+        (waiting.call == *call).then_some((waiting.progress, is_approved))
     }
 }

@@ -44,29 +44,29 @@ impl Proxy {
         };
         match list {
             List::Tools => {
-                let tools = self.session.tools().into_iter();
+                let tools = self.mods.session().tools().into_iter();
                 tools.filter(|own| self.is_answered(&own.name)).map(tool).collect()
             }
             List::Prompts => {
-                let commands = self.session.commands().into_iter();
+                let commands = self.mods.session().commands().into_iter();
                 commands.filter(|command| !command.is_disabled).map(prompt).collect()
             }
         }
     }
 
     fn is_answered(&self, own_tool: &str) -> bool {
-        let is_heard = self.session.hears_tool(own_tool);
+        let is_heard = self.mods.session().hears_tool(own_tool);
         if !is_heard {
             self.warn_once(format!(
                 "{own_tool} is not listed, since no hook on tool.call answers it"
             ));
         }
-        is_heard && self.rules.denial(own_tool).is_none()
+        is_heard && self.mods.permissions().denial(own_tool).is_none()
     }
 
     /// Takes out of a page the server's tools that cannot be called, and what the rest cannot keep to.
     fn keep_callable(&self, server: &str, tools: &mut Vec<Json>) {
-        let is_hooked = self.session.is_hooked("tool.call");
+        let is_hooked = self.mods.hears_results();
         tools.retain_mut(|tool| {
             let name = format!("mcp__{server}__{}", tool["name"].as_str().unwrap_or_default());
             let needs_task = is_hooked && tool["execution"]["taskSupport"] == "required";
@@ -80,7 +80,7 @@ impl Proxy {
                 remove(tool, "", "outputSchema");
                 remove(tool, "/execution", "taskSupport");
             }
-            let is_denied = self.rules.denial(&name).is_some();
+            let is_denied = self.mods.permissions().denial(&name).is_some();
             self.server_tools.borrow_mut().insert(name);
             !needs_task && !is_denied
         });
@@ -88,11 +88,10 @@ impl Proxy {
 
     /// Names the rules and the hooks that can match none of the tools, once all are known.
     async fn report_without_effect(&self) {
-        let own = self.session.tools().into_iter().map(|tool| tool.name);
-        let mut tools: Vec<_> = self.server_tools.borrow().iter().cloned().chain(own).collect();
-        tools.push(READ_RESOURCE.to_owned());
-        self.rules.without_effect(&tools).into_iter().for_each(|why| self.warn_once(why));
-        self.session.report_unknown_tools(tools).await;
+        let tools: Vec<_> = self.server_tools.borrow().iter().cloned().collect();
+        self.mods
+            .report_rules_without_effect(tools.into_iter().chain([READ_RESOURCE.to_owned()]))
+            .await;
     }
 
     /// `initialize` or `server/discover`.
@@ -104,7 +103,7 @@ impl Proxy {
         if let Some(name) = info["name"].as_str() {
             self.name.get_or_init(|| name.to_owned());
         }
-        if self.session.is_hooked("tool.call") {
+        if self.mods.hears_results() {
             remove(&mut result, "/capabilities/tasks/requests", "tools");
             remove(&mut result, "/capabilities/extensions", TASKS_EXTENSION_ID);
         }
@@ -149,14 +148,19 @@ impl Proxy {
     pub(super) async fn get_prompt(&self, params: Json) -> Answer {
         let name = params["name"].as_str().unwrap_or_default();
         let args = params["arguments"]["args"].as_str().unwrap_or_default();
-        match self.session.command(name, args).await {
+        match self.mods.command(name, args, &modrail::CancellationToken::new()).await {
             Err(modrail::Error::UnknownCommand(_) | modrail::Error::DisabledCommand(_)) => {
-                self.server.ask("prompts/get", params).await
+                // A prompt is not a tool call, but a server that is denied whole must give nothing.
+                let server = self.server_name(&params).await;
+                match self.mods.permissions().denial(&format!("mcp__{server}__*")) {
+                    Some(why) => Err(ErrorData::internal_error(why, None)),
+                    None => self.server.ask("prompts/get", params).await,
+                }
             }
             Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
             Ok(output) => Ok(json!(GetPromptResult::new(vec![PromptMessage::new_text(
                 Role::User,
-                output.text
+                output.prompt.unwrap_or(output.text)
             )]))),
         }
     }

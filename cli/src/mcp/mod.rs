@@ -17,7 +17,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use modrail::{CancellationToken, Notice, Session};
+use modrail::{CancellationToken, Mods, ModsBuilder, Notice};
 use rmcp::model::{ErrorData, ProtocolVersion};
 use serde_json::Value as Json;
 
@@ -25,13 +25,12 @@ use self::approval::Approvals;
 use self::changes::Changes;
 use self::lists::List;
 use self::server::ServerProcess;
-use crate::args::McpArgs;
-use crate::home::Home;
+use crate::args::{HostName, McpArgs};
 use crate::output;
-use crate::recipe::Recipe;
 use crate::rpc::{self, Answer, Incoming, Line, Outbox, Peer};
-use crate::rules::Rules;
 use crate::signals::Signals;
+
+pub use self::server::{EMPTY_SERVER, serve_nothing};
 
 const CANCELLED: &str = "notifications/cancelled";
 /// Where a request has them, in the revisions that have no `initialize`.
@@ -42,8 +41,7 @@ const LAST_REQUESTS: Duration = Duration::from_secs(2);
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
 struct Proxy {
-    session: Session,
-    rules: Rules,
+    mods: Mods,
     client: Rc<Peer>,
     server: Rc<Peer>,
     /// What Mods know the server as.
@@ -128,7 +126,7 @@ impl Proxy {
                 let (proxy, params) = (Rc::clone(self), message["params"].take());
                 // A request that has been cancelled must have no answer.
                 self.client.answer(id, size, async move |cancel: CancellationToken| {
-                    cancel.run_until_cancelled(proxy.serve(own, &method, params)).await
+                    cancel.run_until_cancelled(Box::pin(proxy.serve(own, &method, params))).await
                 });
             }
             None => {
@@ -210,9 +208,10 @@ impl Proxy {
 
     /// Returns once the session has ended.
     async fn relay_notices(&self) {
-        while let Some(notice) = self.session.notices().next().await {
+        while let Some(notice) = self.mods.notices().next().await {
             match notice {
                 Notice::Invalidated(event) => self.changes.announce(&event, &self.client),
+                Notice::Status { text, .. } if text.is_empty() => {}
                 notice => output::warn(&notice.to_string()),
             }
         }
@@ -226,21 +225,22 @@ impl Proxy {
     }
 }
 
-pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
-    let (program, arguments) =
-        args.server.split_first().context("give the server's command after --")?;
-    let recipe = Recipe::new(home, args.session, false)?;
-    let (rules, mut signals) = (Rules::read(&recipe.settings, &[])?, Signals::listen()?);
-    let started = async { anyhow::Ok(recipe.prepare(0)?.start().await?) };
-    let (session, _installations) = tokio::select! {
-        started = started => started.map_err(|error| recipe.explain(error))?,
+pub async fn run(args: McpArgs) -> anyhow::Result<()> {
+    let mut signals = Signals::listen()?;
+    let mut config = args.session.config();
+    config.capabilities = HostName::Mcp.capabilities();
+    let builder = ModsBuilder::from(config).isolation(args.session.isolation.isolation());
+    let mods = tokio::select! {
+        started = builder.start() => started?,
         () = signals.next() => return Ok(()),
     };
+    // With no server behind it, the proxy stands before one that offers nothing.
+    let empty = [std::env::current_exe()?.to_string_lossy().into_owned(), EMPTY_SERVER.to_owned()];
+    let (program, arguments) = args.server.split_first().unwrap_or((&empty[0], &empty[1..]));
     let (mut process, input, output) = ServerProcess::start(program, arguments)
         .with_context(|| format!("the MCP server {program} cannot be started"))?;
     let proxy = Rc::new(Proxy {
-        session,
-        rules,
+        mods,
         client: Peer::new("the MCP client", Outbox::standard_output()?, CANCELLED),
         server: Peer::new(&format!("the MCP server {program}"), input, CANCELLED),
         name: args.name.map(OnceCell::from).unwrap_or_default(),
@@ -266,7 +266,7 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
         _ = process.child.wait() => true,
         () = wind_down => false,
     };
-    let lost_session = proxy.session.ended();
+    let lost_session = proxy.mods.session().ended();
     proxy.server.close_output();
     let status = process.stop().await?;
     if !relay.is_finished() {
@@ -275,7 +275,7 @@ pub async fn run(home: Home, args: McpArgs) -> anyhow::Result<()> {
     proxy.server.stop_asking();
     proxy.fail_relayed();
     proxy.client.finish(LAST_REQUESTS).await;
-    proxy.session.shutdown().await;
+    proxy.mods.shutdown().await;
     proxy.relay_notices().await;
     proxy.client.flush(&mut signals).await;
     match lost_session {

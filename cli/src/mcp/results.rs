@@ -4,6 +4,7 @@
 //! its own fields stand beside that, so that a hook can change a string and keep the structure.
 
 use base64::Engine as _;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::BASE64_STANDARD;
 use rmcp::model::ErrorData;
 use serde_json::{Map, Value as Json, json};
@@ -28,6 +29,21 @@ fn each_block(fields: &mut Map<String, Json>, mut visit: impl FnMut(&mut Map<Str
         }
         visit(block);
     }
+}
+
+/// Clients take Base64 with line breaks, without padding or in the URL alphabet, so hooks must too.
+fn decode_leniently(text: &str) -> Option<Vec<u8>> {
+    let lenient = GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true);
+    let plain = |byte| match byte {
+        b'-' => Some(b'+'),
+        b'_' => Some(b'/'),
+        b'+' | b'/' => Some(byte),
+        _ => byte.is_ascii_alphanumeric().then_some(byte),
+    };
+    let digits: Vec<_> = text.bytes().filter_map(plain).collect();
+    GeneralPurpose::new(&base64::alphabet::STANDARD, lenient).decode(digits).ok()
 }
 
 fn as_text(bytes: &[u8], media_type: &str) -> Option<String> {
@@ -128,7 +144,7 @@ impl Shown {
         each_block(&mut fields, |block| {
             for (key, text_key) in ENCODED {
                 let encoded = block.get(key).and_then(Json::as_str);
-                let Some(bytes) = encoded.and_then(|text| BASE64_STANDARD.decode(text).ok()) else {
+                let Some(bytes) = encoded.and_then(decode_leniently) else {
                     continue;
                 };
                 let media_type = block.get("mimeType").and_then(Json::as_str).unwrap_or_default();

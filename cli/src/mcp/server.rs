@@ -7,7 +7,10 @@ use std::time::Duration;
 use modrail::services::ProcessGroup;
 use tokio::process::{Child, Command};
 
-use crate::rpc::Outbox;
+use rmcp::model::{ErrorCode, ErrorData};
+use serde_json::{Value as Json, json};
+
+use crate::rpc::{Outbox, Peer};
 
 /// How long it has to exit after its input is closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -42,4 +45,27 @@ impl ServerProcess {
         drop(self.group);
         self.child.wait().await
     }
+}
+
+/// The hidden subcommand that runs [`serve_nothing`].
+pub const EMPTY_SERVER: &str = "empty-mcp-server";
+
+/// A server with no tools, until its input closes.
+pub async fn serve_nothing() -> anyhow::Result<()> {
+    let client = Peer::new("the proxy", Outbox::standard_output()?, super::CANCELLED);
+    let answer = async |message: Json, _| {
+        let answer = match message["method"].as_str() {
+            _ if message["id"].is_null() => return,
+            Some("initialize") => Ok(json!({
+                "protocolVersion": message["params"]["protocolVersion"],
+                "capabilities": { "tools": { "listChanged": true }, "prompts": { "listChanged": true } },
+                "serverInfo": { "name": "modrail", "version": env!("CARGO_PKG_VERSION") },
+            })),
+            Some("ping") => Ok(json!({})),
+            _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "no Mod offers that", None)),
+        };
+        client.respond(&message["id"], answer);
+    };
+    client.listen(answer).await;
+    Ok(())
 }

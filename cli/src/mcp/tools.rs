@@ -1,14 +1,16 @@
 //! `tools/call` and `resources/read`, through the Mods.
 
-use modrail::{Attempt, ToolOutcome, ToolOutput, ToolRequest, ToolResult, Verdict};
+use modrail::{
+    Approval, CallStep, Ending, ToolInput, ToolReport, ToolRequest, ToolResponse, Verdict,
+    plain_server_name,
+};
 use rmcp::model::{CallToolResult, ContentBlock, ErrorData, TASKS_EXTENSION_ID};
 use serde_json::{Value as Json, json};
 
-use super::approval::{self, Decision};
+use super::approval::{self, Progress};
 use super::results::{Changed, Shown};
 use super::{CLIENT_CAPABILITIES, Proxy, is_stateless, remove};
 use crate::rpc::Answer;
-use crate::rules::plain_server_name;
 
 /// The tool through which Claude Code's model reads a resource.
 pub const READ_RESOURCE: &str = "ReadMcpResourceTool";
@@ -20,21 +22,24 @@ enum Method {
     ReadResource,
 }
 
-/// The server's answer, which goes to the client whole unless a Mod changes it.
-struct Served(Answer);
+fn is_error(answer: &Answer) -> bool {
+    answer.as_ref().map_or(true, |result| result["isError"] == true)
+}
 
-impl ToolOutput for Served {
-    fn record(&self) -> Json {
-        Shown::of(&self.0, self.is_error()).into_record()
-    }
+fn is_unfinished(answer: &Answer) -> bool {
+    answer.as_ref().is_ok_and(|result| result["resultType"] == "input_required")
+}
 
-    fn is_error(&self) -> bool {
-        self.0.as_ref().map_or(true, |result| result["isError"] == true)
+/// The server's answer as hooks see it. It goes to the client whole unless a Mod changes that.
+fn response_of(answer: &Answer, is_heard: bool) -> ToolResponse {
+    if is_unfinished(answer) {
+        return ToolResponse::unfinished();
     }
-
-    fn is_unfinished(&self) -> bool {
-        self.0.as_ref().is_ok_and(|result| result["resultType"] == "input_required")
-    }
+    let is_error = is_error(answer);
+    ToolResponse::record(
+        if is_heard { Shown::of(answer, is_error).into_record() } else { "".into() },
+        is_error,
+    )
 }
 
 fn error_result(text: String) -> Json {
@@ -42,11 +47,9 @@ fn error_result(text: String) -> Json {
 }
 
 /// What a Mod has made of the server's answer, if it has kept the form in which it was shown that.
-fn change_in(outcome: &ToolOutcome<Served>) -> Option<Changed> {
-    let replacement = outcome.replacement.as_ref()?;
-    let original = &replacement.original;
-    match replacement.record() {
-        Ok(record) => Shown::of(&original.0, original.is_error()).changed_to(record, &original.0),
+fn change_in(report: &ToolReport, original: &Answer) -> Option<Changed> {
+    match report.result()? {
+        Ok(record) => Shown::of(original, is_error(original)).changed_to(record.clone(), original),
         Err(why) => Some(Changed::Whole(Ok(error_result(format!(
             "The tool ran, but its result was withheld, since {why}."
         ))))),
@@ -75,15 +78,14 @@ impl Method {
         }
     }
 
-    fn answer_of(self, mut outcome: ToolOutcome<Served>, params: &Json) -> Answer {
-        let is_error = outcome.is_error();
-        let context = std::mem::take(&mut outcome.context);
-        let answer = match change_in(&outcome) {
-            Some(Changed::Whole(answer)) => answer,
-            Some(Changed::Text(text)) => self.text_answer(text, is_error, params),
-            None => match outcome.result {
-                ToolResult::Native(Served(answer)) => answer,
-                _ => self.text_answer(outcome.text(), is_error, params),
+    fn answer_of(self, report: &ToolReport, runs: Vec<Answer>, params: &Json) -> Answer {
+        let context = &report.context;
+        let answer = match report.run.and_then(|run| runs.into_iter().nth(run)) {
+            Some(original) if report.ending == Ending::Native => original,
+            original => match original.and_then(|original| change_in(report, &original)) {
+                Some(Changed::Whole(answer)) => answer,
+                Some(Changed::Text(text)) => self.text_answer(text, report.is_error, params),
+                None => self.text_answer(report.text.clone(), report.is_error, params),
             },
         };
         let mut result = answer.map_err(|mut error| {
@@ -118,7 +120,7 @@ impl Proxy {
         let Some(name) = params["name"].as_str().map(str::to_owned) else {
             return Err(ErrorData::invalid_params("tools/call needs a name", None));
         };
-        let is_of_mod = self.session.has_tool(&name);
+        let is_of_mod = self.mods.session().has_tool(&name);
         let tool = if is_of_mod {
             name
         } else {
@@ -129,108 +131,127 @@ impl Proxy {
             arguments => arguments,
         };
         // A task's result is fetched by another request, which no hook would see.
-        if self.session.is_hooked("tool.call") {
+        if self.mods.hears_results() {
             remove(&mut params, "", "task");
             remove(&mut params, &format!("{CLIENT_CAPABILITIES}/extensions"), TASKS_EXTENSION_ID);
         }
-        self.pass_through_mods(Method::CallTool, tool, arguments, params).await
+        self.pass_through_mods(Method::CallTool, (tool, arguments), Verdict::Allow, params).await
     }
 
     pub(super) async fn read_resource(&self, params: Json) -> Answer {
         let server = self.server_name(&params).await;
-        if let Some(why) = self.rules.denial(&format!("mcp__{server}__*")) {
-            return Err(ErrorData::internal_error(why, None));
-        }
+        let own = match self.mods.permissions().verdict(&format!("mcp__{server}__*")) {
+            Some(Verdict::Deny(why)) => return Err(ErrorData::internal_error(why, None)),
+            ruled => ruled.unwrap_or(Verdict::Allow),
+        };
         let arguments = json!({ "server": server, "uri": params["uri"] });
-        self.pass_through_mods(Method::ReadResource, READ_RESOURCE.to_owned(), arguments, params)
-            .await
+        self.pass_through_mods(
+            Method::ReadResource,
+            (READ_RESOURCE.to_owned(), arguments),
+            own,
+            params,
+        )
+        .await
     }
 
     async fn pass_through_mods(
         &self,
         method: Method,
-        tool: String,
-        arguments: Json,
+        requested: (String, Json),
+        own: Verdict,
         mut params: Json,
     ) -> Answer {
-        let is_of_mod = self.session.has_tool(&tool);
-        let native = match self.rules.verdict(&tool).unwrap_or(Verdict::Allow) {
-            // A call that can never run stays away from the Mods, which could answer it themselves.
-            Verdict::Deny(why) => return method.text_answer(why, true, &params),
-            native => native,
-        };
-        let mut decision = self.approvals.resume(&tool, &mut params);
-        let id = format!("mcp_{}", self.calls.replace(self.calls.get() + 1));
-        let mut call = self.session.tool_call(ToolRequest::new(id, &tool, arguments));
-        let has_forms = params.pointer(CLIENT_CAPABILITIES).is_some_and(approval::has_forms);
-        let mut has_run = false;
-        while let Some(mut attempt) = call.next_attempt().await {
-            if is_of_mod {
-                attempt.refuse(format!("the Mod that registered {tool} did not answer this call"));
-                continue;
-            }
-            let verdict = attempt.check(native.clone()).await;
-            if let Verdict::Ask(reason) = &verdict {
-                let is_approved = match decision.take_if(|made| made.input == **attempt.input()) {
-                    Some(Decision { is_approved, .. }) => is_approved,
-                    None if !is_stateless(&params) => self.elicit(&attempt, &tool, reason).await,
-                    // The client makes the whole call again, so nothing of it may have run yet.
-                    None if has_forms && !has_run => {
-                        return Ok(self.approvals.ask(&tool, attempt.input(), reason, &params));
+        let mut resumed = None;
+        let mut runs = Vec::new();
+        let mut approved = None;
+        match self.approvals.resume(&requested, &mut params) {
+            Some((Progress::Approved(input), _)) => approved = Some(input),
+            Some((Progress::Parked { id, runs: earlier }, is_approved)) => {
+                resumed = self.mods.resume(&id);
+                if let Some(call) = &mut resumed
+                    && let CallStep::Approve(asked) = call.step().await
+                {
+                    if is_approved {
+                        approved = Some(asked.call.input);
+                    } else {
+                        call.refuse(asked.unanswered());
                     }
-                    None => false,
-                };
-                if is_approved {
-                    attempt.approve();
                 }
+                runs = resumed.as_ref().map_or_else(Vec::new, |_| earlier);
             }
-            let was_asked = matches!(verdict, Verdict::Ask(_));
-            let (tool, params) = (&tool, &params);
-            attempt
-                .run(|input| {
-                    has_run = true;
-                    async move { self.forward(method, tool, &input, params.clone(), was_asked).await }
-                })
-                .await;
+            None => {}
         }
-        method.answer_of(call.outcome().await, &params)
+        let mut call = resumed.unwrap_or_else(|| {
+            let id = format!("mcp_{}", self.calls.replace(self.calls.get() + 1));
+            self.mods.call(ToolRequest::new(id, &requested.0, requested.1.clone()))
+        });
+        let has_forms = params.pointer(CLIENT_CAPABILITIES).is_some_and(approval::has_forms);
+        let mut was_asked = false;
+        loop {
+            match call.step().await {
+                CallStep::Done(report) => return method.answer_of(&report, runs, &params),
+                CallStep::Approve(asked) => {
+                    was_asked = true;
+                    let is_approved =
+                        approved.take_if(|input| *input == asked.call.input).is_some();
+                    if !is_approved && is_stateless(&params) && has_forms {
+                        call.park();
+                        return Ok(self.approvals.ask(requested, &asked, runs, &params));
+                    }
+                    if is_approved || (!is_stateless(&params) && self.elicit(&asked).await) {
+                        call.approve();
+                    } else {
+                        call.refuse(asked.unanswered());
+                    }
+                }
+                CallStep::Run(run) => {
+                    let forwarded = run.cancellation.run_until_cancelled(self.forward(
+                        method,
+                        &run,
+                        params.clone(),
+                    ));
+                    let mut answer = forwarded
+                        .await
+                        .unwrap_or_else(|| Ok(error_result("It was cancelled.".to_owned())));
+                    if let (true, Ok(result)) = (is_unfinished(&answer), &mut answer) {
+                        // No hook sees such a result, so it keeps only what asks for the input.
+                        if let Some(fields) = result.as_object_mut().filter(|_| run.is_result_heard)
+                        {
+                            fields.retain(|key, _| {
+                                ["resultType", "inputRequests", "requestState"]
+                                    .contains(&key.as_str())
+                            });
+                        }
+                        if was_asked {
+                            self.approvals.carry(requested.clone(), &run.input, result);
+                        }
+                    }
+                    call.finish(response_of(&answer, run.is_result_heard));
+                    runs.push(answer);
+                }
+                _ => call.decide(own.clone()),
+            }
+        }
     }
 
-    async fn forward(
-        &self,
-        method: Method,
-        tool: &str,
-        input: &Json,
-        mut params: Json,
-        was_asked: bool,
-    ) -> Served {
+    async fn forward(&self, method: Method, run: &ToolInput, mut params: Json) -> Answer {
         match method {
-            Method::CallTool => params["arguments"] = input.clone(),
-            Method::ReadResource => params["uri"] = input["uri"].clone(),
+            Method::CallTool => params["arguments"] = Json::clone(&run.input),
+            Method::ReadResource => params["uri"] = run.input["uri"].clone(),
         }
-        let mut served = Served(self.server.ask(method.name(), params).await);
-        if let (true, Ok(result)) = (served.is_unfinished(), &mut served.0) {
-            // No hook sees such a result, and it has no place for these.
-            ["content", "contents", "structuredContent"]
-                .into_iter()
-                .for_each(|key| remove(result, "", key));
-            if was_asked {
-                self.approvals.carry(tool, input, result);
-            }
-        }
-        served
+        self.server.ask(method.name(), params).await
     }
 
-    async fn elicit(&self, attempt: &Attempt<'_, '_, Served>, tool: &str, reason: &str) -> bool {
+    async fn elicit(&self, asked: &Approval) -> bool {
         if !approval::has_forms(&self.client_capabilities.borrow()) {
             return false;
         }
-        let question = json!(approval::question(tool, attempt.input(), reason));
+        let question = json!(approval::question(asked));
         tokio::select! {
             answer = self.client.ask("elicitation/create", question) => {
                 answer.is_ok_and(|answer| approval::is_accepted(&answer))
             }
-            () = attempt.cancelled() => false,
+            () = asked.call.cancellation.cancelled() => false,
         }
     }
 }

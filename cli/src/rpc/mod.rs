@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 
 pub use self::outbox::Outbox;
 use self::read::Envelope;
-pub use self::read::{Incoming, Line, is_message, message_after_noise, read};
+pub use self::read::{Incoming, Line, is_message, message_after_noise, parse_leniently, read};
 use crate::signals::Signals;
 
 pub type Answer = Result<Json, ErrorData>;

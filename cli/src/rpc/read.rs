@@ -9,6 +9,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value as Json;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use crate::lines;
+
 const LONGEST_LINE: usize = 64 << 20;
 /// What a message takes beside its text.
 const OVERHEAD: usize = 1 << 10;
@@ -91,9 +93,7 @@ pub fn message_after_noise(text: &str) -> Option<(&str, Json)> {
 }
 
 fn parse(bytes: &[u8]) -> Line {
-    let mended = || without_lone_surrogates(&String::from_utf8_lossy(bytes));
-    let parsed = serde_json::from_slice::<Json>(bytes).or_else(|_| serde_json::from_str(&mended()));
-    let error = match parsed {
+    let error = match parse_leniently(bytes) {
         Ok(message) if message["id"].is_array() || message["id"].is_object() => {
             let why = "an id must be a string or a number";
             return Line::Unreadable(String::new(), ErrorData::invalid_request(why, None));
@@ -108,35 +108,25 @@ fn parse(bytes: &[u8]) -> Line {
     Line::Unreadable(String::from_utf8_lossy(bytes).into_owned(), error)
 }
 
-/// Skips the rest of a line that is too long. Its two ends are kept, since its id is at one of them.
-fn skip(mut ends: Vec<u8>, source: &mut impl BufRead) -> io::Result<Line> {
-    const END: usize = 1 << 10;
-    let mut has_ended = false;
+fn next_line(source: &mut impl BufRead) -> io::Result<(Line, usize)> {
     loop {
-        ends.drain(END..ends.len().saturating_sub(END).max(END));
-        if has_ended {
-            let why = format!("a message is longer than {} MiB", LONGEST_LINE >> 20);
-            let text = String::from_utf8_lossy(&ends).into_owned();
-            return Ok(Line::Unreadable(text, ErrorData::parse_error(why, None)));
+        match lines::read(source, LONGEST_LINE)?.ok_or(io::ErrorKind::UnexpectedEof)? {
+            lines::Line::Whole(bytes) if bytes.is_empty() => {}
+            lines::Line::Whole(bytes) => return Ok((parse(&bytes), bytes.len())),
+            // Its id is at one of its ends.
+            lines::Line::TooLong(ends) => {
+                let why = format!("a message is longer than {} MiB", LONGEST_LINE >> 20);
+                let text = String::from_utf8_lossy(&ends).into_owned();
+                return Ok((Line::Unreadable(text, ErrorData::parse_error(why, None)), 0));
+            }
         }
-        has_ended =
-            source.take(1 << 20).read_until(b'\n', &mut ends)? == 0 || ends.ends_with(b"\n");
     }
 }
 
-fn next_line(source: &mut impl BufRead) -> io::Result<(Line, usize)> {
-    loop {
-        let mut bytes = Vec::new();
-        match source.take(LONGEST_LINE as u64).read_until(b'\n', &mut bytes)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            LONGEST_LINE if !bytes.ends_with(b"\n") => return Ok((skip(bytes, source)?, 0)),
-            _ => {}
-        }
-        let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-        if !line.is_empty() {
-            return Ok((parse(line), line.len()));
-        }
-    }
+/// JSON as another program has written it, which may have lone surrogates.
+pub fn parse_leniently(bytes: &[u8]) -> serde_json::Result<Json> {
+    let mended = || without_lone_surrogates(&String::from_utf8_lossy(bytes));
+    serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&mended()))
 }
 
 /// Reads ahead on a thread, so that the other side can go on writing while we do.

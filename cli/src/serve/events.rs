@@ -7,8 +7,10 @@ use rmcp::model::ErrorData;
 use serde_json::{Value as Json, json};
 
 use super::{Server, engine_error, failed, text};
-use crate::live::Request;
 use crate::rpc::Answer;
+
+/// A Mod's call that the host serves, and where its answer goes.
+pub type Request = (modrail::Call, tokio::sync::oneshot::Sender<Result<Json, String>>);
 
 impl Server {
     pub(super) async fn pass_on(self: Rc<Self>, session: String, (call, mut reply): Request) {

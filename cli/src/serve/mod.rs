@@ -3,6 +3,7 @@
 mod events;
 mod notices;
 mod start;
+mod steps;
 mod tools;
 
 use std::cell::{Cell, RefCell};
@@ -10,13 +11,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use modrail::{CancellationToken, Chunks, Engine, Error, Isolation, Session};
+use modrail::{CancellationToken, Chunks, Engine, Error, Isolation, Mods, Turn};
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
 use crate::rpc::{Answer, Outbox, Peer};
-use crate::rules::Rules;
 use crate::signals::Signals;
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -30,8 +30,9 @@ struct Open {
     name: String,
     /// Later sessions have higher ones.
     number: u64,
-    session: Session,
-    rules: Rc<Rules>,
+    mods: Mods,
+    /// The turns that have not ended, by their ids.
+    turns: Rc<RefCell<HashMap<String, Turn>>>,
     /// Cancels its tool calls, also those that no hook hears.
     ended: CancellationToken,
 }
@@ -59,7 +60,7 @@ fn engine_error(error: Error) -> ErrorData {
         Error::Rejected(_) | Error::RequiredModFailed { .. } | Error::GateClosed { .. } => {
             "rejected"
         }
-        Error::BadInput { .. } => "badInput",
+        Error::BadInput { .. } | Error::Config(_) | Error::Settings(_) => "badInput",
         Error::UnknownCommand(_) | Error::DisabledCommand(_) => "unknownCommand",
         Error::WorkerLost { .. } | Error::Internal(_) | Error::Closed => "ended",
         _ => "other",
@@ -76,18 +77,6 @@ fn text<'a>(params: &'a Json, key: &str) -> Result<&'a str, ErrorData> {
     params[key]
         .as_str()
         .ok_or_else(|| ErrorData::invalid_params(format!("`{key}` must be a string"), None))
-}
-
-fn list_commands(session: &Session) -> Json {
-    let describe = |command: modrail::Command| {
-        json!({
-            "name": command.name,
-            "plugin": command.plugin,
-            "description": command.description,
-            "argumentHint": command.argument_hint,
-        })
-    };
-    session.commands().into_iter().filter(|command| !command.is_disabled).map(describe).collect()
 }
 
 impl Server {
@@ -116,11 +105,14 @@ impl Server {
             // One that is cancelled still has an outcome, which says whether the tool ran.
             "tool/call" => self.call_tool(&open.clone()?, parse(params)?, cancel).await,
             _ => {
-                let answer = cancel.run_until_cancelled(self.route(method, params, &open)).await;
+                let answer =
+                    cancel.run_until_cancelled(Box::pin(self.route(method, params, &open))).await;
                 answer.unwrap_or_else(|| Err(engine_error(Error::Cancelled)))
             }
         };
-        open.iter().for_each(|open| self.catch_up(&open.name, &open.session));
+        if let Ok(open) = &open {
+            self.catch_up(&open.name, open.mods.session());
+        }
         answer
     }
 
@@ -133,8 +125,11 @@ impl Server {
     async fn end(&self, open: &Open) {
         self.sessions.borrow_mut().remove(&open.name);
         open.ended.cancel();
-        open.session.shutdown().await;
-        self.catch_up(&open.name, &open.session);
+        for turn in open.turns.take().into_values() {
+            turn.abort().await;
+        }
+        open.mods.shutdown().await;
+        self.catch_up(&open.name, open.mods.session());
     }
 
     async fn route(
@@ -143,9 +138,10 @@ impl Server {
         params: Json,
         open: &Result<Open, ErrorData>,
     ) -> Answer {
-        let session = || open.as_ref().map(|open| &open.session).map_err(Clone::clone);
+        let mods = || open.as_ref().map(|open| &open.mods).map_err(Clone::clone);
+        let session = || mods().map(Mods::session);
         match method {
-            "session/start" => self.start(parse(params)?).await,
+            "session/start" => self.start(params).await,
             "session/end" => {
                 self.end(&open.clone()?).await;
                 Ok(Json::Null)
@@ -154,21 +150,37 @@ impl Server {
                 session()?.set_traced(params["isTraced"] == true);
                 Ok(Json::Null)
             }
-            "command/list" => Ok(list_commands(session()?)),
+            "command/list" => Ok(json!(mods()?.commands().await)),
             "command/run" => {
                 let args = params["args"].as_str().unwrap_or_default();
-                let output = session()?.command(text(&params, "name")?, args).await;
-                Ok(json!({ "text": output.map_err(engine_error)?.text }))
+                let output =
+                    mods()?.command(text(&params, "name")?, args, &CancellationToken::new()).await;
+                let output = output.map_err(engine_error)?;
+                let mut answer = json!({ "text": output.text });
+                if let Some(prompt) = output.prompt {
+                    answer["prompt"] = prompt.into();
+                }
+                if let Some(code) = output.exit_code {
+                    answer["exitCode"] = code.into();
+                }
+                Ok(answer)
             }
             "event/isHooked" => Ok(session()?.is_hooked(text(&params, "event")?).into()),
             "event/raise" => {
                 let (event, input) = (text(&params, "event")?, &params["input"]);
+                mods()?.leave_to_host(event);
                 session()?.raise(event, input, &params["unhooked"]).await.map_err(engine_error)
             }
             "event/stream" => self.raise_stream(session()?, &params).await,
             "stream/send" => self.send_chunk(&params).await,
             "tool/list" => Ok(tools::list(session()?)),
             "tool/check" => tools::check_alone(&open.clone()?, parse(params)?).await,
+            "tool/offered" => Ok(json!(mods()?.tools().await.map_err(engine_error)?)),
+            "call/begin" => steps::begin_call(&open.clone()?, parse(params)?).await,
+            "call/continue" => steps::continue_call(&open.clone()?, parse(params)?).await,
+            _ if steps::TURN_METHODS.contains(&method) => {
+                steps::serve_turn(&open.clone()?, method, params).await
+            }
             _ => {
                 let why = format!("there is no method {method}");
                 Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, why, None))

@@ -20,6 +20,15 @@ fn fields_of(notice: &Notice) -> Json {
         Notice::Ungranted { plugin, event, grant } => {
             json!({ "kind": "ungranted", "plugin": plugin, "event": event, "grant": grant })
         }
+        Notice::Status { plugin, text } => {
+            json!({ "kind": "status", "plugin": plugin, "text": text })
+        }
+        Notice::Toast { plugin, text, .. } => {
+            json!({ "kind": "toast", "plugin": plugin, "text": text })
+        }
+        Notice::Inactive { plugin, hooks, methods } => {
+            json!({ "kind": "inactive", "plugin": plugin, "hooks": hooks, "methods": methods })
+        }
         Notice::Invalidated(event) => json!({ "kind": "invalidated", "event": event }),
         Notice::ModLeftOut(error) => json!({ "kind": "modLeftOut", "plugin": error.plugin }),
         Notice::Step(step) => json!({ "kind": "step", "from": step.from, "to": step.to }),
@@ -47,8 +56,10 @@ impl Server {
     pub(super) fn report_loss(&self, name: &str, number: u64) {
         let mut sessions = self.sessions.borrow_mut();
         let held = sessions.get(name).filter(|open| open.number == number);
-        if let Some(error) = held.and_then(|open| open.session.ended()) {
-            sessions.remove(name).into_iter().for_each(|open| open.ended.cancel());
+        if let Some(error) = held.and_then(|open| open.mods.session().ended()) {
+            if let Some(open) = sessions.remove(name) {
+                open.ended.cancel();
+            }
             self.notify(name, json!({ "kind": "ended" }), error.to_string());
         }
     }

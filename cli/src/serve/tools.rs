@@ -1,8 +1,8 @@
 //! `tool/call` and `tool/check`. The host checks, approves and runs each attempt when it is asked to.
 
 use modrail::{
-    Attempt, AttemptRecord, CancellationToken, ModTool, Session, ToolOutcome, ToolOutput,
-    ToolRequest, ToolResult, Verdict,
+    AttemptRecord, CallStep, CancellationToken, Decision, Ending, ModTool, PendingCall, Session,
+    ToolInput, ToolReport, ToolRequest, ToolResponse, Verdict,
 };
 use rmcp::model::ErrorData;
 use serde::Deserialize;
@@ -26,20 +26,21 @@ pub(super) fn list(session: &Session) -> Json {
 /// A misspelt flag is refused, since it could skip the host's own check.
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub struct Call {
+pub struct CallParams {
     session: String,
+    turn: Option<String>,
     id: Option<String>,
     tool: Option<String>,
     input: Json,
     agent_id: Option<String>,
-    has_permissions: bool,
+    pub has_permissions: bool,
     is_native_only: bool,
     is_of_mod: bool,
     verdict: Json,
     wrapper_verdict: Option<Json>,
 }
 
-impl Call {
+impl CallParams {
     fn request(self) -> Result<ToolRequest, ErrorData> {
         let mut request = match (self.is_of_mod, self.id, self.tool) {
             (true, ..) if self.input["tool"].is_string() => ToolRequest::of_mod(&self.input),
@@ -49,27 +50,48 @@ impl Call {
                 return Err(ErrorData::invalid_params(why, None));
             }
         };
-        request = self.agent_id.into_iter().fold(request, ToolRequest::by_child_agent);
-        request =
-            self.wrapper_verdict.iter().map(verdict_of).fold(request, ToolRequest::behind_wrapper);
+        if let Some(agent) = self.agent_id {
+            request = request.by_child_agent(agent);
+        }
+        if let Some(verdict) = &self.wrapper_verdict {
+            request = request.behind_wrapper(verdict_of(verdict));
+        }
         Ok(if self.is_native_only { request.native_only() } else { request })
+    }
+
+    pub(super) fn begin(
+        self,
+        open: &Open,
+        cancel: Option<&CancellationToken>,
+    ) -> Result<PendingCall, ErrorData> {
+        let turn = self.turn.as_deref().map(|id| open.turn(id)).transpose()?;
+        let mut request = self.request()?;
+        if let Some(token) = cancel {
+            request = request.cancel_on(token.clone());
+        }
+        Ok(match turn {
+            Some(turn) => turn.call(request),
+            None => open.mods.call(request),
+        })
     }
 }
 
-/// What the host answered to `host/run`.
-struct Ran(Json);
-
-impl ToolOutput for Ran {
-    fn record(&self) -> Json {
-        self.0.record()
-    }
-
-    fn is_error(&self) -> bool {
-        self.0.is_error()
-    }
-
-    fn is_unfinished(&self) -> bool {
-        self.0["isUnfinished"] == true
+/// What the host says that its tool gave.
+pub(super) fn response_of(mut said: Json) -> ToolResponse {
+    let is_one_field = said.as_object().is_some_and(|fields| fields.len() == 1);
+    let mut only_text = |key: &str| match said.get_mut(key) {
+        Some(Json::String(text)) if is_one_field => Some(std::mem::take(text)),
+        _ => None,
+    };
+    if let Some(text) = only_text("output") {
+        ToolResponse::text(text)
+    } else if let Some(text) = only_text("error") {
+        ToolResponse::error(text)
+    } else if said["isUnfinished"] == true {
+        ToolResponse::unfinished()
+    } else {
+        let is_error = !said["error"].is_null();
+        ToolResponse::record(said, is_error)
     }
 }
 
@@ -83,21 +105,30 @@ fn verdict_of(json: &Json) -> Verdict {
     }
 }
 
-pub(super) async fn check_alone(open: &Open, call: Call) -> Answer {
-    let (native, request) = (verdict_of(&call.verdict), call.request()?);
-    let native = open.rules.tighten(request.tool(), native);
-    Ok(open.session.check_tool(&request, native).await.to_answer().to_json())
+pub(super) fn decision_of(mut said: Json) -> Decision {
+    let decision = Decision::from(verdict_of(&said));
+    match said.get_mut("input") {
+        Some(input) => decision.with_input(input.take()),
+        None => decision,
+    }
 }
 
-/// A Mod's change to an output that is not text, in the form that the host gave it.
-fn changed_structure(outcome: &ToolOutcome<Ran>) -> Option<Json> {
-    let replacement = outcome.replacement.as_ref().filter(|_| !outcome.is_error())?;
-    let original = replacement.original.0.get("output").filter(|output| !output.is_string());
-    let output = original.and_then(|_| replacement.record().ok())?.get_mut("output")?.take();
-    Some(json!({ "output": output }))
+pub(super) async fn check_alone(open: &Open, call: CallParams) -> Answer {
+    let own = verdict_of(&call.verdict);
+    Ok(open.mods.check_tool(call.request()?, own).await.to_answer().to_json())
 }
 
-fn describe(outcome: ToolOutcome<Ran>) -> Json {
+/// A step of a parked call. The host has the input already, unless it has changed.
+pub(super) fn about(call: &ToolInput, step: &str) -> Json {
+    let mut about = json!({ "step": step, "isResultHeard": call.is_result_heard });
+    if call.is_changed {
+        about["input"] = Json::clone(&call.input);
+    }
+    about
+}
+
+/// The end of a call. Without `runs`, a result that no Mod has changed is not sent back.
+pub(super) fn describe(report: &ToolReport, runs: Option<Vec<Json>>) -> Json {
     let attempt = |attempt: &AttemptRecord| {
         let mut described = json!({
             "hasRun": attempt.fate.has_run(),
@@ -109,24 +140,31 @@ fn describe(outcome: ToolOutcome<Ran>) -> Json {
         }
         described
     };
-    let (kind, by) = match &outcome.result {
-        ToolResult::Native(_) => ("native", &None),
-        ToolResult::Supplied { by, .. } => ("supplied", by),
-        ToolResult::Denied { by, .. } => ("denied", by),
-        ToolResult::Refused(_) => ("refused", &None),
-        ToolResult::Failed(_) => ("failed", &None),
+    let kind = match report.ending {
+        Ending::Native => "native",
+        Ending::Supplied => "supplied",
+        Ending::Denied => "denied",
+        Ending::Refused => "refused",
+        _ => "failed",
     };
     let mut answer = json!({
         "kind": kind,
-        "by": by,
-        "isError": outcome.is_error(),
-        "context": outcome.context,
-        "attempts": outcome.attempts.iter().map(attempt).collect::<Json>(),
+        "by": report.by,
+        "isError": report.is_error,
+        "context": report.context,
+        "attempts": report.attempts.iter().map(attempt).collect::<Json>(),
     });
-    answer["result"] = match (changed_structure(&outcome), &outcome.result) {
-        (Some(changed), _) => changed,
-        (None, ToolResult::Native(Ran(result))) => result.clone(),
-        _ => json!({ if outcome.is_error() { "error" } else { "output" }: outcome.text() }),
+    if runs.is_none() {
+        answer["run"] = report.run.into();
+    }
+    // A Mod's change to an output that is not text keeps the form that the host gave it.
+    let changed = report.result().and_then(Result::ok).and_then(|result| result.get("output"));
+    answer["result"] = match changed.filter(|output| !output.is_string() && !report.is_error) {
+        _ if report.ending == Ending::Native => {
+            runs.zip(report.run).and_then(|(runs, run)| runs.into_iter().nth(run)).into()
+        }
+        Some(output) => json!({ "output": output }),
+        None => json!({ if report.is_error { "error" } else { "output" }: report.text }),
     };
     answer
 }
@@ -135,26 +173,13 @@ impl Server {
     pub(super) async fn call_tool(
         &self,
         open: &Open,
-        call: Call,
+        params: CallParams,
         cancel: &CancellationToken,
     ) -> Answer {
-        let (stop, has_permissions) = (open.ended.child_token(), call.has_permissions);
-        let mut about = json!({ "session": call.session });
-        let request = call.request()?.cancel_on(stop.clone());
-        (about["id"], about["tool"]) = (request.id().into(), request.tool().into());
-        let denial = open.rules.denial(request.tool());
-        // A call that can never run stays away from the Mods, which could answer it themselves.
-        let request = if denial.is_some() { request.native_only() } else { request };
-        let mut outcome = std::pin::pin!(async {
-            let mut call = open.session.tool_call(request);
-            while let Some(attempt) = call.next_attempt().await {
-                match &denial {
-                    Some(why) => attempt.refuse(why),
-                    None => self.attempt(open, attempt, &about, has_permissions).await,
-                }
-            }
-            describe(call.outcome().await)
-        });
+        let stop = open.ended.child_token();
+        let has_permissions = params.has_permissions;
+        let call = params.begin(open, Some(&stop))?;
+        let mut outcome = Box::pin(self.take_steps(&open.name, call, has_permissions));
         if let Some(outcome) = cancel.run_until_cancelled(&mut outcome).await {
             return Ok(outcome);
         }
@@ -162,45 +187,57 @@ impl Server {
         Ok(outcome.await)
     }
 
-    async fn attempt(
+    /// Asks the host about a step. Gives `None` if nobody waits for that any more.
+    async fn ask_about(
         &self,
-        open: &Open,
-        mut attempt: Attempt<'_, '_, Ran>,
-        call: &Json,
+        method: &str,
+        session: &str,
+        call: &ToolInput,
+        mut params: Json,
+    ) -> Option<Answer> {
+        params["session"] = session.into();
+        params["id"] = call.id.as_str().into();
+        params["tool"] = call.tool.as_str().into();
+        params["input"] = Json::clone(&call.input);
+        call.cancellation.run_until_cancelled(self.host.ask(method, params)).await
+    }
+
+    async fn take_steps(
+        &self,
+        session: &str,
+        mut call: PendingCall,
         has_permissions: bool,
-    ) {
-        let about = |input: &Json| {
-            let mut about = call.clone();
-            about["input"] = input.clone();
-            about
-        };
-        let cancelled = attempt.cancelled();
-        let decide = async {
-            let mut native = Verdict::Allow;
-            if has_permissions {
-                let said = self.host.ask("host/check", about(attempt.input())).await;
-                let said = said.unwrap_or_else(|error| json!({ "reason": error.message }));
-                native = verdict_of(&said);
-                said.get("input").into_iter().for_each(|input| attempt.rebuild(input.clone()));
-            }
-            let native = open.rules.tighten(call["tool"].as_str().unwrap_or_default(), native);
-            if let Verdict::Ask(reason) = attempt.check(native).await {
-                let mut question = about(attempt.input());
-                question["reason"] = reason.into();
-                question["needsPerson"] = attempt.needs_person().into();
-                if self.host.ask("host/approve", question).await == Ok(true.into()) {
-                    attempt.approve();
+    ) -> Json {
+        let mut runs = Vec::new();
+        loop {
+            match call.step().await {
+                CallStep::Done(report) => return describe(&report, Some(runs)),
+                CallStep::Check(check) if has_permissions => {
+                    if let Some(said) =
+                        self.ask_about("host/check", session, &check, json!({})).await
+                    {
+                        call.decide(decision_of(
+                            said.unwrap_or_else(|error| json!({ "reason": error.message })),
+                        ));
+                    }
                 }
+                CallStep::Approve(asked) => {
+                    let question =
+                        json!({ "reason": asked.reason, "needsPerson": asked.needs_person });
+                    match self.ask_about("host/approve", session, &asked.call, question).await {
+                        Some(Ok(Json::Bool(true))) => call.approve(),
+                        _ => call.refuse(asked.unanswered()),
+                    }
+                }
+                CallStep::Run(run) => {
+                    let said = self.ask_about("host/run", session, &run, json!({})).await;
+                    let said = said.unwrap_or_else(|| Ok(json!({ "error": "it was cancelled" })));
+                    let said = said.unwrap_or_else(|error| json!({ "error": error.message }));
+                    call.finish(response_of(said.clone()));
+                    runs.push(said);
+                }
+                _ => call.decide(Verdict::Allow),
             }
-        };
-        tokio::select! {
-            () = decide => {}
-            () = cancelled => {}
         }
-        let run = async |input: &Json| {
-            let result = self.host.ask("host/run", about(input)).await;
-            Ran(result.unwrap_or_else(|error| json!({ "error": error.message })))
-        };
-        attempt.run(|input| async move { run(&input).await }).await;
     }
 }

@@ -43,6 +43,10 @@ pub struct Uses {
     pub names_host_tool: bool,
     /// Whether it has the name of one of Claude Code's.
     pub names_claude_tool: bool,
+    /// Whether it draws a `Client`.
+    pub names_client: bool,
+    /// Whether it reads `RegExp.$1` or the like.
+    pub reads_last_match: bool,
     /// Whether a hook calls `to` on its `next`.
     pub calls_next_to: bool,
     /// Whether it reads a property named `trace`.
@@ -56,6 +60,8 @@ impl Uses {
         self.names_claude_tool |= other.names_claude_tool;
         self.env_reads.extend(other.env_reads);
         self.env_writes.extend(other.env_writes);
+        self.names_client |= other.names_client;
+        self.reads_last_match |= other.reads_last_match;
         self.calls_next_to |= other.calls_next_to;
         self.reads_trace |= other.reads_trace;
     }

@@ -42,17 +42,20 @@ pub struct Inspection {
     pub asks: Vec<String>,
     /// Hooks that can never fire, and calls that can never work.
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    registrations: Vec<Hook>,
 }
 
 /// The grants that a method needs.
-fn grants_for(call: &str) -> &'static [&'static str] {
+pub(crate) fn grants_for(call: &str) -> &'static [&'static str] {
     match call.split_once('.').unwrap_or_default() {
         ("fs", "copy" | "rename") => &["read", "write"],
         ("fs", "write" | "remove") => &["write"],
         ("fs", _) => &["read"],
         ("process", _) => &["run"],
         ("http", _) => &["net"],
-        ("model", _) => &["model"],
+        ("model", _) | ("agent", "spawn") => &["model"],
+        ("tool" | "mcp", "call") => &["tools"],
         _ => &[],
     }
 }
@@ -65,6 +68,22 @@ fn names_no_command(hook: &Hook) -> bool {
 }
 
 impl Inspection {
+    /// What of the Mod would do nothing in a host with these capabilities.
+    #[cfg(feature = "services")]
+    pub fn inactive_in(
+        &self,
+        profile: &Profile,
+        capabilities: &[crate::Capability],
+    ) -> crate::Inactive {
+        crate::Inactive::find(
+            &self.registrations,
+            &self.calls,
+            &profile.catalogue,
+            capabilities,
+            |_| false,
+        )
+    }
+
     fn new(hooks: &[Hook], uses: Uses, profile: &Profile) -> Self {
         let catalogue = &profile.catalogue;
         let (chain_ends, hooks): (Vec<_>, Vec<_>) =
@@ -111,6 +130,10 @@ impl Inspection {
                 ));
             }
         }
+        if uses.names_client {
+            warnings
+                .push("a Client is not run here, so its node is drawn as a placeholder".to_owned());
+        }
         if uses.calls_next_to {
             warnings.push("it uses next.to, so it does not load in the user tier".to_owned());
         }
@@ -125,6 +148,7 @@ impl Inspection {
         };
         Self {
             hooks: hooks.iter().map(summary).collect(),
+            registrations: hooks.iter().copied().cloned().collect(),
             calls: uses.calls.into_iter().collect(),
             provides,
             asks: asks.into_iter().collect(),

@@ -11,6 +11,7 @@ use futures::future::LocalBoxFuture;
 use modrail_actors::control::SessionShared;
 use modrail_actors::control::services::Call;
 use modrail_bus::profile::ProfileChecks;
+use modrail_bus::tool::Translation;
 use modrail_compiler::{Grants, Settings};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -57,9 +58,44 @@ impl Need {
     }
 }
 
+/// Why a Mod may not have an effect. Its text is for the Mod.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// A grant would allow it.
+    #[error("{}", Notice::Ungranted { plugin: plugin.clone(), event: event.clone(), grant: Grants::clone(grant) })]
+    Ungranted {
+        /// The Mod that lacks it.
+        plugin: String,
+        /// The method.
+        event: String,
+        /// The least such grant.
+        grant: Box<Grants>,
+    },
+    /// No grant would.
+    #[error("{OUT_OF_REACH}")]
+    OutOfReach,
+    /// The check could not be made or recorded.
+    #[error("{0}")]
+    Unchecked(String),
+}
+
+impl From<Refusal> for String {
+    fn from(refusal: Refusal) -> Self {
+        refusal.to_string()
+    }
+}
+
 type Asker = dyn Fn(String, Grants) -> LocalBoxFuture<'static, bool> + Send + Sync;
 
 /// Decides on the effects of Mods. Clones share what has been granted since.
+///
+/// ```
+/// # let engine = modrail::Engine::new(modrail::Isolation::Thread).unwrap();
+/// let authority = modrail::services::Authority::new(".".as_ref(), &Default::default())?;
+/// let builder = engine.session().standard_services(&authority.protect("secrets".as_ref()));
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Authority {
     pub(super) workspace: Arc<Path>,
@@ -67,6 +103,8 @@ pub struct Authority {
     pub(super) allows_all: bool,
     pub(super) protected: Arc<Vec<PathBuf>>,
     added: Arc<Mutex<HashMap<String, Grants>>>,
+    /// What Mods have set for the host's own commands.
+    pub(super) exported: Arc<Mutex<std::collections::BTreeMap<String, Option<String>>>>,
     asker: Option<Arc<Asker>>,
     audit: Option<Arc<File>>,
 }
@@ -90,6 +128,7 @@ impl Authority {
             allows_all: false,
             protected: Arc::default(),
             added: Arc::default(),
+            exported: Arc::default(),
             asker: None,
             audit: None,
         };
@@ -144,12 +183,17 @@ impl Authority {
             || places.program_start(path).is_some_and(|place| !self.workspace.starts_with(place))
     }
 
-    pub(super) fn is_hosts_own(&self, path: &Path) -> bool {
+    pub(crate) fn exported_variables(&self) -> Vec<(String, Option<String>)> {
+        self.exported.lock().clone().into_iter().collect()
+    }
+
+    /// Whether a real path is the host's own, which no tool should change for a model either.
+    pub fn is_hosts_own(&self, path: &Path) -> bool {
         path.iter().any(|part| part.eq_ignore_ascii_case(".modrail"))
             || self.protected.iter().any(|place| path.starts_with(place))
     }
 
-    pub(super) fn grants_of(&self, shared: &SessionShared, plugin: &str) -> Grants {
+    pub(crate) fn grants_of(&self, shared: &SessionShared, plugin: &str) -> Grants {
         let mut grants = self.added.lock().get(plugin).cloned().unwrap_or_default();
         for planned in shared.mods.iter().filter(|planned| planned.name() == plugin) {
             grants.add(&planned.grants);
@@ -175,7 +219,7 @@ impl Authority {
             Need::Model => grants.model = true,
             Need::Tool(tool) => {
                 let alias = shared.profile.alias_of(tool);
-                grants.tools.push(alias.map_or(tool, |alias| &alias.name).clone());
+                grants.tools.push(alias.map_or(&**tool, Translation::standard_name).to_owned());
             }
         }
         grants
@@ -187,7 +231,7 @@ impl Authority {
         plugin: &str,
         need: &Need,
         is_allowed: bool,
-    ) -> Result<(), String> {
+    ) -> Result<(), Refusal> {
         let Some(file) = self.audit.clone() else { return Ok(()) };
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
         let line = json!({
@@ -199,6 +243,7 @@ impl Authority {
             write().map_err(|why| format!("the audit file cannot be written: {why}"))
         })
         .await
+        .map_err(Refusal::Unchecked)
     }
 
     /// For each of `plugins`, the ruling on each of `needs`.
@@ -219,17 +264,19 @@ impl Authority {
     }
 
     /// Refuses a call unless its Mod may have the effect, and so may each Mod that rewrote it.
-    pub async fn check(&self, call: &Call, need: &Need) -> Result<(), String> {
+    pub async fn check(&self, call: &Call, need: &Need) -> Result<(), Refusal> {
         self.check_all(call, std::slice::from_ref(need)).await
     }
 
-    pub(super) async fn check_all(&self, call: &Call, needs: &[Need]) -> Result<(), String> {
+    pub(super) async fn check_all(&self, call: &Call, needs: &[Need]) -> Result<(), Refusal> {
         let plugins: Vec<_> = call.plugin.iter().chain(&call.rewritten_by).cloned().collect();
-        for (plugin, rulings) in plugins.iter().zip(self.rule(call, &plugins, needs).await?) {
+        for (plugin, rulings) in
+            plugins.iter().zip(self.rule(call, &plugins, needs).await.map_err(Refusal::Unchecked)?)
+        {
             // Nobody is asked about a call that would be refused anyway.
             if let Some(at) = rulings.iter().position(|ruling| *ruling == Ruling::OutOfReach) {
                 self.record(call, plugin, &needs[at], false).await?;
-                return Err(OUT_OF_REACH.to_owned());
+                return Err(Refusal::OutOfReach);
             }
             for (need, _) in
                 needs.iter().zip(rulings).filter(|(_, ruling)| *ruling != Ruling::Granted)
@@ -243,7 +290,7 @@ impl Authority {
         Ok(())
     }
 
-    async fn ask_for(&self, call: &Call, plugin: &str, need: &Need) -> Result<(), String> {
+    async fn ask_for(&self, call: &Call, plugin: &str, need: &Need) -> Result<(), Refusal> {
         let grant = self.grant_for(call.shared(), need);
         if let Some(ask) = &self.asker
             && ask(plugin.to_owned(), grant.clone()).await
@@ -251,10 +298,13 @@ impl Authority {
             return Ok(());
         }
         self.record(call, plugin, need, false).await?;
-        let refusal =
-            Notice::Ungranted { plugin: plugin.to_owned(), event: call.event.clone(), grant };
-        let message = refusal.to_string();
-        call.shared().notices.push_once(refusal);
-        Err(message)
+        let (plugin, event) = (plugin.to_owned(), call.event.clone());
+        let notice = Notice::Ungranted {
+            plugin: plugin.clone(),
+            event: event.clone(),
+            grant: grant.clone(),
+        };
+        call.shared().notices.push_once(notice);
+        Err(Refusal::Ungranted { plugin, event, grant: grant.into() })
     }
 }

@@ -7,7 +7,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
@@ -18,19 +18,25 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::group::ProcessGroup;
 
 const MOST_CHILDREN: usize = 64;
-/// A process that has left the group can keep a pipe open.
-const LAST_OUTPUT: Duration = Duration::from_millis(100);
+/// What a child has left in the background can keep a pipe open.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 /// The process groups of one session that may still be running.
 #[derive(Clone)]
 pub(super) struct Groups {
     running: Arc<Mutex<HashMap<Pid, (ProcessGroup, OwnedSemaphorePermit)>>>,
+    /// Those whose first process has ended by itself. What it has left goes on until the session ends.
+    left_behind: Arc<Mutex<Vec<ProcessGroup>>>,
     room: Arc<Semaphore>,
 }
 
 impl Default for Groups {
     fn default() -> Self {
-        Self { running: Arc::default(), room: Arc::new(Semaphore::new(MOST_CHILDREN)) }
+        Self {
+            running: Arc::default(),
+            left_behind: Arc::default(),
+            room: Arc::new(Semaphore::new(MOST_CHILDREN)),
+        }
     }
 }
 
@@ -38,6 +44,15 @@ impl Groups {
     pub fn kill_all(&self) {
         self.room.close();
         self.running.lock().clear();
+        self.left_behind.lock().clear();
+    }
+
+    fn leave_behind(&self, id: Pid) {
+        let mut left = self.left_behind.lock();
+        left.extend(self.running.lock().remove(&id).map(|(group, _)| group));
+        left.retain(ProcessGroup::is_alive);
+        let extra = left.len().saturating_sub(MOST_CHILDREN);
+        left.drain(..extra);
     }
 }
 
@@ -123,8 +138,10 @@ impl Child {
     pub fn signal(&self, name: &str, is_for_group: bool) -> Result<(), String> {
         let signal: Signal = name.parse().map_err(|_| format!("{name} is not a signal"))?;
         // Once it has been waited for, its id may be another's.
-        if self.groups.running.lock().contains_key(&self.id) {
-            let _ = if is_for_group { killpg(self.id, signal) } else { kill(self.id, signal) };
+        if let Some((group, _)) = self.groups.running.lock().get(&self.id)
+            && let Some(signal) = rustix::process::Signal::from_named_raw(signal as i32)
+        {
+            group.signal(signal, is_for_group);
         }
         Ok(())
     }
@@ -150,7 +167,7 @@ impl Child {
                 bytes = stderr.read() => bytes.map(|bytes| Piece::Output("stderr", bytes)),
                 status = process.wait(), if ended.is_none() => {
                     *ended = Some((status?, tokio::time::Instant::now() + LAST_OUTPUT));
-                    self.close();
+                    self.groups.leave_behind(self.id);
                     None
                 }
                 () = tokio::time::sleep_until(given_up), if ended.is_some() => ended.map(|(status, _)| Piece::Exit(status)),

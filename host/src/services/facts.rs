@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use modrail_actors::control::services::{Call, Services};
+use modrail_compiler::Scope;
 use serde_json::{Value as Json, json};
 
 use super::{Authority, Served};
@@ -22,17 +23,46 @@ async fn wait(call: Call) -> Served {
     Ok(Json::Null)
 }
 
-fn settings(authority: &Authority, _: &Call) -> Served {
+fn settings(authority: &Authority, call: &Call) -> Served {
+    let scopes: &[Scope] = match call.input["source"].as_str() {
+        None => &[Scope::SystemDefaults, Scope::User, Scope::Workspace, Scope::System],
+        Some("user") => &[Scope::User],
+        Some("project") => &[Scope::Workspace],
+        Some("policy") => &[Scope::SystemDefaults, Scope::System],
+        Some(_) => &[],
+    };
     let mut shown = serde_json::Map::new();
-    for key in SHOWN_SETTINGS {
-        let strongest = authority.settings.each::<Json>(key).map_err(|why| why.to_string())?.pop();
-        shown.extend(strongest.map(|value| (key.to_owned(), value)));
+    for written in scopes.iter().filter_map(|scope| authority.settings.of_scope(*scope)) {
+        shown.extend(
+            SHOWN_SETTINGS
+                .iter()
+                .filter_map(|key| Some(((*key).to_owned(), written.get(key)?.clone()))),
+        );
     }
     Ok(shown.into())
 }
 
+/// The URL of `origin`, without any password or token in it.
+fn remote_of(root: &Path) -> Option<String> {
+    let config =
+        std::fs::read_to_string(Some(root.join(".git/config")).filter(|file| file.is_file())?)
+            .ok()?;
+    let section = config
+        .split_once("[remote \"origin\"]")?
+        .1
+        .lines()
+        .take_while(|line| !line.starts_with('['));
+    let (_, url) =
+        section.filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "url")?;
+    let url = url.trim();
+    Some(match url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")) {
+        Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next()?),
+        None => url.to_owned(),
+    })
+}
+
 async fn repository(workspace: Arc<Path>, call: Call) -> Served {
-    let describe = |root: &Path| json!({ "root": root.to_string_lossy(), "remote": null, "internal": false, "name": null });
+    let describe = |root: &Path| json!({ "root": root.to_string_lossy(), "remote": remote_of(root), "internal": false, "name": null });
     let find = move || {
         Ok(workspace.ancestors().find(|folder| folder.join(".git").exists()).map(describe).into())
     };
@@ -69,9 +99,9 @@ const FACTS: &[(&str, Fact)] = &[
 ];
 
 pub(super) fn install(services: &mut Services, authority: &Authority) {
-    ["clock.sleep", "clock.after", "clock.every"]
-        .into_iter()
-        .for_each(|event| services.offer(event, wait));
+    for event in ["clock.sleep", "clock.after", "clock.every"] {
+        services.offer(event, wait);
+    }
     let workspace = Arc::clone(&authority.workspace);
     services.offer("session.repo", move |call| repository(Arc::clone(&workspace), call));
     for (event, fact) in FACTS {

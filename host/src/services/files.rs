@@ -80,7 +80,7 @@ fn describe(metadata: &Metadata, is_link: bool) -> Json {
     json!({ "kind": kind, "size": metadata.len(), "mtimeMs": milliseconds, "isLink": is_link })
 }
 
-fn read(path: &Path, offset: u64, length: u64, room: usize) -> io::Result<Vec<u8>> {
+pub(super) fn read(path: &Path, offset: u64, length: u64, room: usize) -> io::Result<Vec<u8>> {
     let mut file = FolderEntry::at(path)?.open_file()?;
     let mut bytes = Vec::new();
     file.seek(io::SeekFrom::Start(offset))?;
@@ -100,6 +100,9 @@ fn list(path: &Path) -> io::Result<Json> {
         // A link is not followed, since it may lead out of the grant.
         let Ok(metadata) = entry.metadata() else { continue };
         let mut described = describe(&metadata, metadata.is_symlink());
+        if !metadata.is_file() {
+            described["size"] = 0.into();
+        }
         described["name"] = entry.file_name().to_string_lossy().into();
         entries.push(described);
     }
@@ -147,7 +150,8 @@ impl FileCall {
             }
             Self::Stat { path, is_link, .. } => {
                 *is_link = path.is_symlink();
-                vec![Need::Read(target(path)?)]
+                let leads_nowhere = *is_link && !path.exists();
+                vec![Need::Read(resolve(path, !leads_nowhere)?)]
             }
             Self::Write { path, .. } => vec![Need::Write(target(path)?)],
             Self::Copy { from, to } => vec![Need::Read(target(from)?), Need::Write(target(to)?)],
@@ -192,7 +196,7 @@ impl FileCall {
             }
             Self::Stat { path, resolve, is_link } => {
                 let mut described = describe(&FolderEntry::at(path)?.metadata()?, *is_link);
-                if *resolve {
+                if *resolve && !path.is_symlink() {
                     described["realPath"] = path.to_string_lossy().into();
                 }
                 Ok(described)

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions, OpenOptionsExt};
 
 /// A name in an open folder.
 pub(super) struct FolderEntry {
@@ -58,7 +58,8 @@ impl FolderEntry {
     pub fn replace(&self, mut content: impl Read) -> io::Result<()> {
         let Self { folder, name } = self;
         let draft = format!(".modrail-{}", uuid::Uuid::new_v4());
-        let mut file = folder.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
+        let mut file = folder
+            .open_with(&draft, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
         let mut write = || {
             if let Ok(old) = folder.metadata(name) {
                 file.set_permissions(old.permissions())?;

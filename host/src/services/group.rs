@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 use tokio::process::{Child, Command};
 
 /// Each line that it reads lists the groups that are alive. Its input closes when the host has gone.
@@ -70,7 +70,16 @@ impl ProcessGroup {
 
     /// Asks its processes to end, with SIGTERM.
     pub fn terminate(&self) {
-        let _ = kill_process_group(self.0, Signal::TERM);
+        self.signal(Signal::TERM, true);
+    }
+
+    /// Sends a signal to its processes, or only to the one that was started.
+    pub(super) fn signal(&self, signal: Signal, is_for_all: bool) {
+        let _ = if is_for_all {
+            kill_process_group(self.0, signal)
+        } else {
+            kill_process(self.0, signal)
+        };
     }
 
     /// Whether it has any process left.
@@ -81,7 +90,7 @@ impl ProcessGroup {
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        let _ = kill_process_group(self.0, Signal::KILL);
+        self.signal(Signal::KILL, true);
         let mut keeper = KEEPER.lock();
         keeper.groups.remove(&self.0.as_raw_nonzero().get());
         keeper.report();

@@ -53,6 +53,8 @@ struct Http {
     /// Made at the first request, since it loads the system's certificates.
     client: OnceCell<Client>,
     slots: Semaphore,
+    /// The responses of `$.http.stream` that have yet to be read, each with its token and its Mod.
+    unread: parking_lot::Mutex<Vec<(String, String, Response)>>,
 }
 
 fn why(error: impl std::error::Error) -> String {
@@ -74,11 +76,39 @@ pub(super) fn need_of_call(call: &Call) -> Option<Need> {
     need_of(&Url::parse(call.text("url")).ok()?).ok()
 }
 
+/// Plain HTTP needs no certificates, so a system that has none gets a client that trusts nobody.
 fn make_client() -> Result<Client, String> {
-    Client::builder().redirect(reqwest::redirect::Policy::none()).build().map_err(why)
+    let builder = || {
+        let name = concat!("modrail/", env!("CARGO_PKG_VERSION"));
+        Client::builder().redirect(reqwest::redirect::Policy::none()).user_agent(name)
+    };
+    builder().build().or_else(|_| builder().tls_certs_only([]).build()).map_err(why)
 }
 
-async fn answer(mut response: Response, room: usize) -> Served {
+/// `http.body`: the pieces of a response that `$.http.stream` has begun.
+async fn read_body(http: Arc<Http>, call: Call) -> Served {
+    let mut response = {
+        let mut unread = http.unread.lock();
+        let at = unread
+            .iter()
+            .position(|(token, owner, _)| token == call.text("token") && owner == call.caller());
+        unread.remove(at.ok_or("that is no open response of this plugin")?).2
+    };
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    while let Some(bytes) = response.chunk().await.map_err(why)? {
+        let mut text = String::with_capacity(3 * bytes.len() + 8);
+        let _ = decoder.decode_to_string(&bytes, &mut text, false);
+        let piece = match call.text("as") {
+            "bytes" => json!({ "base64": BASE64_STANDARD.encode(&bytes) }),
+            _ => json!({ "text": text }),
+        };
+        call.chunks.send(&piece).await?;
+    }
+    Ok(serde_json::Value::Null)
+}
+
+async fn answer(http: &Http, call: &Call, mut response: Response) -> Served {
+    let room = call.room();
     let mut headers = BTreeMap::<_, Vec<_>>::new();
     for (name, value) in response.headers() {
         headers
@@ -88,19 +118,28 @@ async fn answer(mut response: Response, room: usize) -> Served {
     }
     let headers: BTreeMap<_, _> =
         headers.into_iter().map(|(name, values)| (name, values.join(", "))).collect();
-    let (status, mut body) = (response.status(), Vec::new());
+    let status = response.status();
+    let mut answer = json!({ "status": status.as_u16(), "ok": status.is_success(), "headers": headers, "text": "" });
+    if call.input["isStreaming"] == true {
+        let token = uuid::Uuid::new_v4().to_string();
+        answer["token"] = token.as_str().into();
+        answer["isStreaming"] = true.into();
+        let mut unread = http.unread.lock();
+        if unread.len() == MOST_AT_ONCE {
+            unread.remove(0);
+        }
+        unread.push((token, call.caller().to_owned(), response));
+        return Ok(answer);
+    }
+    let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(why)? {
         body.extend(chunk);
         if body.len() > room {
             return Err(format!("the response has more than {room} bytes"));
         }
     }
-    Ok(json!({
-        "status": status.as_u16(),
-        "ok": status.is_success(),
-        "headers": headers,
-        "text": String::from_utf8_lossy(&body),
-    }))
+    answer["text"] = String::from_utf8_lossy(&body).into();
+    Ok(answer)
 }
 
 async fn fetch(http: Arc<Http>, call: Call) -> Served {
@@ -136,7 +175,7 @@ async fn fetch(http: Arc<Http>, call: Call) -> Served {
         let Some(target) =
             location.filter(|_| response.status().is_redirection() && init.redirect != "manual")
         else {
-            return answer(response, call.room()).await;
+            return answer(&http, &call, response).await;
         };
         // Any header may hold a credential, and it was meant for the first origin.
         if target.origin() != url.origin() {
@@ -159,6 +198,9 @@ pub(super) fn install(services: &mut Services, authority: &Authority) {
         authority: authority.clone(),
         client: OnceCell::new(),
         slots: Semaphore::new(MOST_AT_ONCE),
+        unread: parking_lot::Mutex::default(),
     });
+    let reader = Arc::clone(&http);
+    services.offer("http.body", move |call| read_body(Arc::clone(&reader), call));
     services.offer("http.fetch", move |call| fetch(Arc::clone(&http), call));
 }

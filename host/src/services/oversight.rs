@@ -29,16 +29,54 @@ struct FileUse {
     searches: bool,
 }
 
+/// An argument whose name ends so is taken for a path, or for a list of them.
+const PATH_NAMES: [&str; 11] = [
+    "path",
+    "file",
+    "filename",
+    "dir",
+    "directory",
+    "folder",
+    "source",
+    "destination",
+    "src",
+    "dest",
+    "cwd",
+];
+
+fn gather_paths(value: &Value, is_path: bool, paths: &mut Vec<PathBuf>) {
+    if let Some(text) = value.as_str() {
+        let path = text.strip_prefix("file://").or(is_path.then_some(text));
+        paths.extend(path.map(PathBuf::from));
+    }
+    for item in value.items() {
+        gather_paths(item, is_path, paths);
+    }
+    for (key, field) in value.fields() {
+        let name = key.to_ascii_lowercase();
+        let is_path = PATH_NAMES.iter().any(|end| name.trim_end_matches('s').ends_with(end));
+        gather_paths(field, is_path, paths);
+    }
+}
+
 impl FileUse {
     /// A tool that is not known is taken to do anything with a file that it is given.
     fn of(shared: &SessionShared, tool: &str, input: &Json) -> Self {
         let alias = shared.profile.alias_of(tool);
-        let name = alias.map_or(tool, |alias| &alias.name);
+        let name = alias.map_or(tool, Translation::standard_name);
         let searches = matches!(name, "Glob" | "Grep" | "LS");
         let named = Value::from_json(input).unwrap_or_default().with("tool", tool);
-        let input = alias.map_or_else(|| named.clone(), |alias| alias.show(&named));
-        let given = ["file_path", "notebook_path", "path"].map(|key| input.get(key).as_str());
-        let mut paths: Vec<_> = given.into_iter().flatten().map(PathBuf::from).collect();
+        let onto_standard = alias.filter(|alias| alias.standard_name() != tool);
+        let input = onto_standard.map_or_else(|| named.clone(), |alias| alias.show(&named));
+        let mut paths = Vec::new();
+        gather_paths(&input, false, &mut paths);
+        // A pattern can lead out of the folder that is searched.
+        let pattern = input.get("pattern").as_str().filter(|_| name == "Glob").map(Path::new);
+        if let Some(pattern) =
+            pattern.filter(|it| it.is_absolute() || it.iter().any(|part| part == ".."))
+        {
+            paths.push(paths.first().map_or(pattern.to_owned(), |folder| folder.join(pattern)));
+        }
         if searches && paths.is_empty() {
             paths.push(".".into());
         }
@@ -72,17 +110,16 @@ impl FileUse {
 }
 
 impl Authority {
-    async fn check_tool_call(&self, call: &Call) -> Result<(), String> {
-        let tool = call.text("tool");
+    async fn check_tool_call(&self, call: &Call, tool: &str, input: &Json) -> Result<(), String> {
         let is_of_mod = call.shared().registered().tools.iter().any(|own| own.name == tool);
         if is_of_mod || tool == NEEDS_NO_GRANT {
             return Ok(());
         }
-        let files = FileUse::of(call.shared(), tool, &ToolRequest::arguments_in(&call.input));
+        let files = FileUse::of(call.shared(), tool, input);
         let authority = self.clone();
         let mut needs = call.off_thread(move || files.needs(&authority)).await?;
         needs.insert(0, Need::Tool(tool.to_owned()));
-        self.check_all(call, &needs).await
+        Ok(self.check_all(call, &needs).await?)
     }
 
     /// What a Mod must hold in order to see a call. No grant covers a store or an open child.
@@ -102,10 +139,13 @@ impl GrantKeeper for Authority {
     fn admit<'a>(&'a self, call: &'a Call) -> LocalBoxFuture<'a, Result<(), String>> {
         Box::pin(async move {
             match &*call.event {
-                "tool.call" => self.check_tool_call(call).await,
+                "tool.call" => {
+                    let input = ToolRequest::arguments_in(&call.input);
+                    self.check_tool_call(call, call.text("tool"), &input).await
+                }
                 "mcp.call" => {
                     let tool = format!("mcp__{}__{}", call.text("server"), call.text("tool"));
-                    self.check(call, &Need::Tool(tool)).await
+                    self.check_tool_call(call, &tool, &call.input["args"]).await
                 }
                 _ => Ok(()),
             }

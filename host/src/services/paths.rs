@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 /// `path` from `base`, with each `..` taking away the name before it, even if that is a link.
-fn normalised(base: &Path, path: &Path) -> PathBuf {
+pub(crate) fn normalised(base: &Path, path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in base.join(path).components() {
         if part == Component::ParentDir {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use modrail_compiler::Plugin;
+use modrail_compiler::{Plugin, Settings};
 use walkdir::WalkDir;
 
 use super::paths::real_path;
@@ -11,7 +11,9 @@ use super::paths::real_path;
 const STARTS_PROGRAMS: &str = ".git .githooks .gitconfig .husky .config/git .config/fish \
     .claude .claude.json .codex .copilot .cursor .gemini .opencode .pi .qwen .config/opencode \
     .mcp.json opencode.json opencode.jsonc .github/hooks .github/copilot .github/workflows \
-    .vscode .envrc .bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .ssh";
+    .vscode .envrc .bashrc .bash_profile .bash_login .profile .zshrc .zshenv .zprofile .ssh \
+    .bash_aliases .bash_logout .zlogin .zlogout .pre-commit-config.yaml lefthook.yml .lefthook.yml \
+    .windsurf .kiro .roo .clinerules .zed .idea .devcontainer .config/systemd .config/autostart";
 
 /// Some file systems ignore case.
 fn ends_with(path: &Path, names: &str) -> bool {
@@ -26,12 +28,47 @@ pub(super) fn search_path() -> Vec<PathBuf> {
     std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
 }
 
+fn without_comment(value: &str) -> &str {
+    match value.strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => value.split(['#', ';']).next().map(str::trim_end),
+    }
+    .unwrap_or(value)
+}
+
+/// The files of the workspace that the hooks in an agent's settings name.
+fn named_by_hooks(workspace: &Path) -> Vec<PathBuf> {
+    const SETTINGS: &str = ".claude/settings.json .claude/settings.local.json .codex/hooks.json \
+        .gemini/settings.json .qwen/settings.json .cursor/hooks.json .mcp.json";
+    let texts = SETTINGS
+        .split_whitespace()
+        .filter_map(|file| Settings::read_file(&workspace.join(file)).ok()?);
+    let mut named = Vec::new();
+    for settings in texts {
+        let text =
+            ["hooks", "mcpServers", "statusLine"].map(|key| settings[key].to_string()).join(" ");
+        for word in text.split(|c: char| c.is_whitespace() || "\"'\\,;[]".contains(c)) {
+            // Such as `$CLAUDE_PROJECT_DIR/check.sh`, also with the variable in quotes.
+            let inside = word
+                .strip_prefix('$')
+                .and_then(|rest| rest.split_once('/'))
+                .map_or(word, |(_, rest)| rest);
+            let spellings = [inside, inside.trim_start_matches('/')];
+            named.extend(
+                spellings.iter().filter_map(|path| real_path(workspace, path.as_ref()).ok()),
+            );
+        }
+    }
+    named.retain(|path| path.is_file());
+    named
+}
+
 /// The value in the first line of a file that begins with `key`, as a path from `folder`.
 fn path_named_in(file: &Path, key: &str, folder: &Path) -> Option<PathBuf> {
     let text = std::fs::read_to_string(Some(file).filter(|file| file.is_file())?).ok()?;
     let value = text.lines().find_map(|line| {
         let (name, value) = line.split_once([':', '='])?;
-        name.trim().eq_ignore_ascii_case(key).then(|| value.trim().trim_matches('"'))
+        name.trim().eq_ignore_ascii_case(key).then(|| without_comment(value.trim()))
     })?;
     real_path(folder, value.as_ref()).ok()
 }
@@ -44,11 +81,16 @@ fn targets_in(workspace: &Path) -> Vec<PathBuf> {
     let places = STARTS_PROGRAMS.split_whitespace().map(|name| workspace.join(name));
     let links = places.chain([git.join("hooks")]).flat_map(|place| {
         // The rest of a repository is large, and starts nothing.
-        let depth = if place.ends_with(".git") { 1 } else { 2 };
+        let depth = if place.ends_with(".git") { 1 } else { 4 };
         WalkDir::new(place).max_depth(depth).into_iter().flatten()
     });
     let targets = links.filter(|entry| entry.path_is_symlink());
-    targets.filter_map(|link| link.path().canonicalize().ok()).chain([git]).chain(hooks).collect()
+    targets
+        .filter_map(|link| link.path().canonicalize().ok())
+        .chain([git])
+        .chain(hooks)
+        .chain(named_by_hooks(workspace))
+        .collect()
 }
 
 /// What the disk says about the places around some paths, read once for all of them.
@@ -65,10 +107,13 @@ impl Places {
         let mut folders: Vec<_> = paths.into_iter().flat_map(Path::ancestors).collect();
         folders.sort_unstable();
         folders.dedup();
+        let is_repository = |folder: &&&Path| **folder != workspace && folder.join(".git").exists();
+        let repositories = folders.iter().filter(is_repository).copied();
+        let targets = repositories.chain([workspace]).flat_map(targets_in).collect();
         folders.retain(|folder| Plugin::MANIFESTS.iter().any(|file| folder.join(file).exists()));
         let real = |folder: &PathBuf| real_path(workspace, folder).ok();
         Self {
-            targets: targets_in(workspace),
+            targets,
             search_path: search_path().iter().filter_map(real).collect(),
             plugins: folders.into_iter().map(|at| (at.to_owned(), Plugin::open(at).ok())).collect(),
         }

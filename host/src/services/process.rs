@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,6 +22,7 @@ use crate::services::CallExt;
 const METHODS: &str = "process.run process.spawn process.open process.send process.end \
     process.read process.signal process.close env.get env.set";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const LONGEST_OUTPUT: usize = 4 << 20;
 const MOST_SET_VARIABLES: usize = 256;
 const LONGEST_VARIABLE: usize = 128 << 10;
 
@@ -116,7 +116,7 @@ impl Processes {
         with(self.plugins.lock().entry(call.caller().to_owned()).or_default())
     }
 
-    /// `PATH`, the variables that the caller has been granted, and what it has set.
+    /// `PATH`, the ordinary variables, those that the caller has been granted, and what it has set.
     fn environment(
         &self,
         call: &Call,
@@ -124,8 +124,9 @@ impl Processes {
     ) -> Result<BTreeMap<OsString, OsString>, String> {
         let allows_all = self.authority.allows_all;
         let granted = self.authority.grants_of(call.shared(), call.caller()).env;
-        let is_granted =
-            |name: &OsString| allows_all || granted.iter().any(|known| **known == *name);
+        let is_granted = |name: &OsString| {
+            allows_all || program::is_ordinary(name) || granted.iter().any(|known| **known == *name)
+        };
         let mut variables: BTreeMap<_, _> =
             std::env::vars_os().filter(|(name, _)| is_granted(name)).collect();
         variables.insert("PATH".into(), program::path_for_child());
@@ -143,6 +144,7 @@ impl Processes {
                 None => variables.remove(&OsString::from(name)),
             };
         }
+        program::turn_off_git_hooks(&mut variables);
         Ok(variables)
     }
 
@@ -181,7 +183,7 @@ impl Processes {
     async fn run(&self, call: &Call, launch: Launch) -> Served {
         let child = self.start(call, &launch).await?;
         let mut outputs = [Vec::new(), Vec::new()];
-        let room = call.room() / 2;
+        let room = call.room().min(LONGEST_OUTPUT);
         let gather = feeding(&child, &launch.stdin, async |stream, bytes: Vec<u8>| {
             let output = &mut outputs[usize::from(stream == "stderr")];
             output.extend(bytes.iter().take((room + 1).saturating_sub(output.len())));
@@ -195,12 +197,14 @@ impl Processes {
             .await
             .map_err(|_| format!("it was stopped after {limit:?}; raise timeoutMs"))??;
         let [stdout, stderr] = outputs.each_ref().map(|bytes| String::from_utf8_lossy(bytes));
+        let error_room = call.room() - stdout.len().min(room);
+        let error_room = error_room.min(room);
         Ok(json!({
-            "exitCode": status.code().or(status.signal().map(|signal| 128 + signal)),
+            "exitCode": status.code().unwrap_or(1),
             "stdout": stdout[..stdout.floor_char_boundary(room)],
-            "stderr": stderr[..stderr.floor_char_boundary(room)],
+            "stderr": stderr[..stderr.floor_char_boundary(error_room)],
             "isStdoutTruncated": stdout.len() > room,
-            "isStderrTruncated": stderr.len() > room,
+            "isStderrTruncated": stderr.len() > error_room,
         }))
     }
 
@@ -247,6 +251,10 @@ impl Processes {
             return Err(format!(
                 "a plugin can set {MOST_SET_VARIABLES} variables of {LONGEST_VARIABLE} bytes"
             ));
+        }
+        // One that chooses code would let a Mod run its own through the model's commands.
+        if self.authority.allows_all || !program::loads_code(&name) {
+            self.authority.exported.lock().insert(name.clone(), value.clone());
         }
         self.of(call, |own| own.variables.insert(name, value));
         Ok(json!({}))

@@ -1,6 +1,7 @@
 //! Which program a `run` grant means, and the variables that would make it run another.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,22 @@ pub(super) fn loads_code(name: &str) -> bool {
         || any(LOADING_SUFFIXES, &|suffix| name.ends_with(suffix))
         || any(LOADING_NAMES, &|whole| name == whole);
     !is_plain || (fits_rule && !any(HARMLESS, &|whole| name == whole))
+}
+
+/// Whether every child gets the host's value of a variable, since programs expect it.
+pub(super) fn is_ordinary(name: &OsStr) -> bool {
+    const ORDINARY: [&str; 9] =
+        ["HOME", "LANG", "LANGUAGE", "LOGNAME", "TERM", "TMPDIR", "TZ", "USER", "XDG_CONFIG_HOME"];
+    name.to_str().is_some_and(|name| ORDINARY.contains(&name) || name.starts_with("LC_"))
+}
+
+/// A repository's hooks are code that the grant of `git` has not named.
+pub(super) fn turn_off_git_hooks(variables: &mut BTreeMap<OsString, OsString>) {
+    let count = variables.get(OsStr::new("GIT_CONFIG_COUNT"));
+    let count: u16 = count.and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0);
+    variables.insert(format!("GIT_CONFIG_KEY_{count}").into(), "core.hooksPath".into());
+    variables.insert(format!("GIT_CONFIG_VALUE_{count}").into(), "/dev/null".into());
+    variables.insert("GIT_CONFIG_COUNT".into(), (u32::from(count) + 1).to_string().into());
 }
 
 /// A child's `PATH`. An empty one would mean the current folder.

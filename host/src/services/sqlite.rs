@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde_json::Value as Json;
 
-use super::{Store, Stored, Written};
+use super::{Store, StoreError, Stored, Written};
 
 const FORMAT_VERSION: i64 = 1;
 const QUOTA: i64 = 16 << 20;
@@ -64,16 +64,19 @@ impl SqliteStore {
         Ok(connection)
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Fallible<T>) -> Result<T, String> {
+    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Fallible<T>) -> Result<T, StoreError> {
         let mut held = self.connection.lock();
         let connection = held.take().map_or_else(|| self.open(), Ok);
         let done = connection.and_then(|connection| work(held.insert(connection)));
-        done.map_err(|why| format!("the store in {}: {why}", self.path.display()))
+        done.map_err(|why| match why.downcast::<StoreError>() {
+            Ok(typed) => *typed,
+            Err(why) => StoreError::Unusable { file: self.path.clone(), why: why.to_string() },
+        })
     }
 }
 
-impl Store for SqliteStore {
-    fn get(&self, plugin: &str, key: &str) -> Result<Option<Stored>, String> {
+impl Store<StoreError> for SqliteStore {
+    fn get(&self, plugin: &str, key: &str) -> Result<Option<Stored>, StoreError> {
         self.with(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT value, version FROM entries WHERE plugin = ? AND key = ?",
@@ -94,7 +97,7 @@ impl Store for SqliteStore {
         key: &str,
         value: Option<&Json>,
         if_version: Option<u64>,
-    ) -> Result<Written, String> {
+    ) -> Result<Written, StoreError> {
         self.with(|connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -116,11 +119,9 @@ impl Store for SqliteStore {
             let bytes = text.as_ref().map_or(0, |text| OVERHEAD + (key.len() + text.len()) as i64);
             let (version, used) = (last_version + 1, used - old_bytes + bytes);
             if used > QUOTA {
-                return Err(format!(
-                    "{plugin} can keep at most {} MiB; delete something first",
-                    QUOTA >> 20
-                )
-                .into());
+                return Err(
+                    StoreError::Full { plugin: plugin.to_owned(), quota: QUOTA as u64 }.into()
+                );
             }
             match &text {
                 Some(text) => {
@@ -136,7 +137,7 @@ impl Store for SqliteStore {
         })
     }
 
-    fn keys(&self, plugin: &str) -> Result<Vec<String>, String> {
+    fn keys(&self, plugin: &str) -> Result<Vec<String>, StoreError> {
         self.with(|connection| {
             let mut query = connection
                 .prepare_cached("SELECT key FROM entries WHERE plugin = ? ORDER BY rowid")?;

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::call::unless_cancelled;
-use super::{AttemptRecord, ToolCall, ToolOutput, ToolRequest};
+use super::{AttemptRecord, Cancellation, ToolCall, ToolOutput, ToolRequest};
 use crate::Error;
 use crate::session::Session;
 
@@ -56,7 +56,7 @@ impl Session {
     }
 
     /// The merged verdict, and the Mod that made it stricter or added a question of its own.
-    async fn check(
+    pub(crate) async fn check(
         &self,
         request: &ToolRequest,
         input: &Json,
@@ -112,6 +112,28 @@ impl Session {
             }
             _ => (native, None),
         }
+    }
+
+    /// Refuses an input that a hook has led to a place which is kept from Mods.
+    pub(crate) fn check_changed_input(
+        &self,
+        request: &ToolRequest,
+        input: &Arc<Json>,
+    ) -> Result<(), String> {
+        let shared = self.shared();
+        let is_changed = !Arc::ptr_eq(&request.input, input);
+        let Some(grant_keeper) = shared.services.grant_keeper.as_ref().filter(|_| is_changed)
+        else {
+            return Ok(());
+        };
+        let change = InputChange {
+            tool: &request.tool,
+            requested: &request.input,
+            changed: input,
+            is_from_mod: request.is_from_mod,
+        };
+        let checked = grant_keeper.check_changed_input(shared, &change);
+        checked.map_err(|why| format!("A hook changed this call, but {why}."))
     }
 }
 
@@ -187,10 +209,6 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
         }
     }
 
-    fn tokens(&self) -> [Option<CancellationToken>; 2] {
-        [self.withdrawn.clone(), self.call.request.cancel.clone()]
-    }
-
     /// Whether [`Self::cancelled`] is ready.
     pub fn is_cancelled(&self) -> bool {
         self.withdrawn.iter().chain(&self.call.request.cancel).any(CancellationToken::is_cancelled)
@@ -199,11 +217,9 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
     /// Ready when the attempt should stop: a Mod has answered without it, or the call was cancelled
     /// or timed out. Watch it while waiting for approval, and inside [`Self::run_to_end`].
     pub fn cancelled(&self) -> impl Future<Output = ()> + Send + use<T> {
-        let [first, second] = self.tokens();
-        async move {
-            let never = std::future::pending::<()>();
-            unless_cancelled(first.as_ref(), unless_cancelled(second.as_ref(), never)).await;
-        }
+        let reasons = Cancellation::default().or(self.withdrawn.as_ref());
+        let reasons = reasons.or(self.call.request.cancel.as_ref());
+        async move { reasons.cancelled().await }
     }
 
     /// Runs the tool if the verdict allows it, and otherwise refuses the attempt. An input that has
@@ -242,10 +258,13 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
         };
         self.record.fate = match verdict {
             _ if self.is_cancelled() => return false,
-            Verdict::Allow => match self.check_changed_input() {
-                Ok(()) => Fate::Cancelled { had_started: true },
-                Err(why) => Fate::Refused(format!("A hook changed this call, but {why}.")),
-            },
+            Verdict::Allow => {
+                match self.call.session.check_changed_input(&self.call.request, &self.record.input)
+                {
+                    Ok(()) => Fate::Cancelled { had_started: true },
+                    Err(why) => Fate::Refused(why),
+                }
+            }
             Verdict::Ask(why) => {
                 Fate::Refused(format!("It needs approval, which was not given: {why}"))
             }
@@ -254,20 +273,23 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
         self.record.fate.has_run()
     }
 
-    fn check_changed_input(&self) -> Result<(), String> {
-        let (shared, request) = (self.call.session.shared(), &self.call.request);
-        let is_changed = !Arc::ptr_eq(&request.input, &self.record.input);
-        let Some(grant_keeper) = shared.services.grant_keeper.as_ref().filter(|_| is_changed)
-        else {
-            return Ok(());
-        };
-        let change = InputChange {
-            tool: &request.tool,
-            requested: &request.input,
-            changed: &self.record.input,
-            is_from_mod: request.is_from_mod,
-        };
-        grant_keeper.check_changed_input(shared, &change)
+    /// Cancelled when no hook waits for this attempt any more.
+    #[cfg(feature = "services")]
+    pub(crate) fn withdrawal(&self) -> Cancellation {
+        Cancellation::default().or(self.withdrawn.as_ref())
+    }
+
+    /// Ends an attempt that the host layer has taken through its own stages.
+    #[cfg(feature = "services")]
+    pub(crate) fn conclude(mut self, record: AttemptRecord, output: Option<T>) {
+        let is_cancelled = self.is_cancelled();
+        let had_started = record.fate.has_run();
+        self.record = record;
+        if is_cancelled {
+            self.record.fate = Fate::Cancelled { had_started };
+        } else {
+            self.output = output;
+        }
     }
 
     fn finish(&mut self, output: Option<T>) {

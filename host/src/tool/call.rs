@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use modrail_actors::control::Answer;
 use modrail_actors::control::scheduler::{Abort, Begin, Direction, Finished};
-use modrail_bus::Value;
 use modrail_bus::chain::ConversationId;
 use modrail_bus::profile::ToolLane;
-use modrail_bus::tool::{self, Choice, Fate};
+use modrail_bus::tool::{self, Choice, Fate, Standard};
+use modrail_bus::{Value, record};
 use serde_json::Value as Json;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -52,7 +52,6 @@ pub struct ToolCall<'s, T> {
     pub(super) request: ToolRequest,
     pub(super) span: tracing::Span,
     phase: Phase,
-    turn: Option<OwnedSemaphorePermit>,
     attempts: Vec<AttemptRecord>,
     /// The first attempt's is apart, so that a call with one attempt needs no list of them.
     outputs: (Option<T>, Vec<Option<T>>),
@@ -67,7 +66,6 @@ impl Session {
             request,
             span,
             phase: Phase::New,
-            turn: None,
             attempts: Vec::new(),
             outputs: (None, Vec::new()),
         }
@@ -113,7 +111,7 @@ impl Session {
         self.shared().tool_calls()
     }
 
-    pub(super) fn is_kept_from_mods(&self, request: &ToolRequest) -> bool {
+    pub(crate) fn is_kept_from_mods(&self, request: &ToolRequest) -> bool {
         request.is_native_only
             || (request.agent.is_some() && !self.shared().profile.rules.hears_child_agents)
     }
@@ -143,7 +141,7 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
                 }
                 Phase::Heard { id, directions, is_aborted } => (*id, directions, is_aborted),
                 Phase::New | Phase::Done(_) => {
-                    self.turn = None;
+                    self.leave_lane();
                     return None;
                 }
             };
@@ -202,14 +200,16 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         // A Mod's call may come from a hook on a call that holds the lane.
         if takes_turns && !request.is_from_mod {
             let lane = self.session.0.lanes.of(request.agent.as_deref());
-            self.turn = match Arc::clone(&lane).try_acquire_owned() {
+            let turn = match Arc::clone(&lane).try_acquire_owned() {
                 Ok(turn) => Some(turn),
                 Err(_) => unless_cancelled(request.cancel.as_ref(), lane.acquire_owned())
                     .await
                     .ok_or(Error::Cancelled)?
                     .ok(),
             };
+            *self.request.lane_place.get_or_insert_default().lock() = turn;
         }
+        let request = &self.request;
         if let Some(error) = shared.ended() {
             return Err(error.clone());
         }
@@ -233,7 +233,16 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
         let at = self.attempts.len();
         match (&self.phase, &record.fate) {
             (Phase::Heard { id, .. }, fate) if !output.as_ref().is_some_and(T::is_unfinished) => {
-                let (id, error) = (*id, |text: &str| Some(modrail_bus::record! { "error": text }));
+                let id = *id;
+                let has_plain_errors = self.session.shared().profile.rules.has_standard_tools
+                    && Standard::named(&self.request.tool).is_some();
+                let error = |text: &str| {
+                    Some(if has_plain_errors {
+                        text.into()
+                    } else {
+                        record! { "error": text }
+                    })
+                };
                 let shown = match (&output, fate) {
                     (Some(output), _) => Value::from_json(&output.record()).ok(),
                     (None, Fate::Refused(reason)) => error(reason),
@@ -323,6 +332,12 @@ impl<'s, T: ToolOutput> ToolCall<'s, T> {
 }
 
 impl<T> ToolCall<'_, T> {
+    fn leave_lane(&self) {
+        if let Some(place) = &self.request.lane_place {
+            place.lock().take();
+        }
+    }
+
     /// Ends the call on the host's side, and cancels its conversation if it has one.
     fn end(&mut self, result: Result<(Choice, Option<Answer>), Error>) {
         if let Phase::Heard { id, directions, .. } =
@@ -337,5 +352,6 @@ impl<T> ToolCall<'_, T> {
 impl<T> Drop for ToolCall<'_, T> {
     fn drop(&mut self) {
         self.end(Err(Error::Cancelled));
+        self.leave_lane();
     }
 }

@@ -7,7 +7,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+/// A call's turn in its lane. Whoever parks the call takes it away, so that the next can begin.
+pub type LanePlace = Arc<Mutex<Option<OwnedSemaphorePermit>>>;
 
 pub struct Lanes {
     main: Arc<Semaphore>,

@@ -59,7 +59,7 @@ pub enum ToolResult<T> {
 pub struct Replacement<T> {
     /// The host's own output that the Mod has replaced.
     pub original: T,
-    pub(super) record: Value,
+    pub(crate) record: Value,
 }
 
 impl<T: ToolOutput> Replacement<T> {

@@ -8,18 +8,24 @@ use modrail_bus::{Value, record};
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
+use super::LanePlace;
+
 /// One tool call, before any Mod has seen it.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct ToolRequest {
-    pub(super) id: String,
-    pub(super) tool: String,
-    pub(super) input: Arc<Json>,
-    pub(super) agent: Option<String>,
-    pub(super) is_native_only: bool,
-    pub(super) is_from_mod: bool,
-    pub(super) wrapper_gate: Verdict,
-    pub(super) cancel: Option<CancellationToken>,
+    pub(crate) id: String,
+    pub(crate) tool: String,
+    pub(crate) input: Arc<Json>,
+    pub(crate) agent: Option<String>,
+    pub(crate) is_native_only: bool,
+    pub(crate) is_from_mod: bool,
+    pub(crate) wrapper_gate: Verdict,
+    pub(crate) cancel: Option<CancellationToken>,
+    pub(crate) lane_place: Option<LanePlace>,
+    /// Why it can never run, such as arguments that are not JSON.
+    pub(crate) fault: Option<String>,
+    pub(crate) runs_once: bool,
 }
 
 impl ToolRequest {
@@ -41,6 +47,9 @@ impl ToolRequest {
             is_from_mod: false,
             wrapper_gate: Verdict::Allow,
             cancel: None,
+            lane_place: None,
+            fault: None,
+            runs_once: false,
         }
     }
 
@@ -93,13 +102,18 @@ impl ToolRequest {
         Self { wrapper_gate: gate, ..self }
     }
 
+    /// For a host that cannot run a call again: [`Mods`](crate::Mods) refuses a hook's second `next`.
+    pub fn at_most_once(self) -> Self {
+        Self { runs_once: true, ..self }
+    }
+
     /// Cancels the call when `token` is. Unlike dropping the call, this still gives an outcome.
     pub fn cancel_on(self, token: CancellationToken) -> Self {
         Self { cancel: Some(token), ..self }
     }
 
     /// The host's fields of both tool events.
-    pub(super) fn identity(&self) -> Value {
+    pub(crate) fn identity(&self) -> Value {
         let identity = record! { "tool": &*self.tool, "tool_use_id": &*self.id };
         self.agent
             .as_deref()
@@ -107,7 +121,7 @@ impl ToolRequest {
     }
 
     /// An input as hooks see it.
-    pub(super) fn shown(input: &Json) -> Result<Value, TooDeep> {
+    pub(crate) fn shown(input: &Json) -> Result<Value, TooDeep> {
         let value = Value::from_json(input)?;
         Ok(if input.is_object() {
             value
@@ -117,7 +131,7 @@ impl ToolRequest {
     }
 
     /// The input for what hooks have made of the arguments.
-    pub(super) fn rewritten(&self, arguments: &Value) -> Result<Json, InexactInteger> {
+    pub(crate) fn rewritten(&self, arguments: &Value) -> Result<Json, InexactInteger> {
         if self.input.is_object() { arguments } else { arguments.get("input") }
             .to_json_like(&self.input)
     }

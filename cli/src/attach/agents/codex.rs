@@ -1,0 +1,157 @@
+//! Codex.
+
+use std::path::Path;
+
+use modrail::Standard;
+use serde_json::{Value as Json, json};
+
+use super::{Agent, Entry, optional, pruned, text};
+use crate::args::HostName;
+use crate::attach::event::{Event, Moment, Outcome};
+use crate::attach::hook::AGENTS_TIMEOUT;
+
+const NAMES: &[(Moment, &str)] = &[
+    (Moment::Start, "SessionStart"),
+    (Moment::Prompt, "UserPromptSubmit"),
+    (Moment::BeforeTool, "PreToolUse"),
+    (Moment::AfterTool, "PostToolUse"),
+    (Moment::Stop, "Stop"),
+    (Moment::Interrupt, "Interrupt"),
+    (Moment::End, "SessionEnd"),
+];
+
+/// Codex tells a hook no exit status, so a held command ends its output with this and the number.
+pub const EXIT_MARK: &str = "The command failed with status ";
+
+pub const AGENT: Agent = Agent {
+    name: "codex",
+    title: "Codex",
+    host: HostName::Codex,
+    folder: ("CODEX_HOME", "", ".codex"),
+    user_file: "hooks.json",
+    project_file: ".codex/hooks.json",
+    switch_files: (&["config.toml"], &[".codex/config.toml"]),
+    entry: Entry::Hooks {
+        names: NAMES,
+        item: |command| json!({ "hooks": [{ "type": "command", "command": command, "timeout": AGENTS_TIMEOUT.as_secs() }] }),
+        version: None,
+    },
+    mappings: &[("Bash", Standard::Bash, &[("command", "command")])],
+    can_ask: false,
+    can_rewrite_prompt: false,
+    has_unhooked_streams: true,
+    read,
+    write,
+    trust_step: |_| {
+        Some(
+            "Codex skips these hooks until you trust them. Start `codex` once, and accept them there.",
+        )
+    },
+    obstacles,
+};
+
+/// A command that reads nothing and prints nothing until it ends. Output that comes earlier reaches
+/// the model past every hook, and so does text that the model types into a running command.
+pub fn hold_output(command: &str) -> Option<String> {
+    // Codex does not run this form, but raises hooks for the patch in it.
+    let mut lines = command.trim_end().lines();
+    let invocation = lines.next()?.rsplit("&& ").next()?;
+    let is_plain =
+        |line: &str| !line.contains([';', '|', '$', '`', '(']) && line.matches('&').count() <= 2;
+    let is_patch = invocation.starts_with("apply_patch <<")
+        && command.lines().next().is_some_and(|first| {
+            is_plain(first) && (first == invocation || first.starts_with("cd "))
+        })
+        && lines.clone().all(|line| {
+            line.starts_with(['*', '+', '-', ' ', '@'])
+                || line.is_empty()
+                || Some(line) == lines.clone().next_back()
+        });
+    let quoted = format!("'{}'", command.replace('\'', r"'\''"));
+    (!is_patch).then(|| {
+        format!(
+            r#"held=$(eval {quoted} </dev/null 2>&1); code=$?; printf '%s\n' "$held"; [ $code = 0 ] || echo "{EXIT_MARK}$code."; exit $code"#
+        )
+    })
+}
+
+fn read(_: Moment, mut said: Json) -> Event {
+    let spoken =
+        ["prompt", "tool_response", "last_assistant_message"].iter().find_map(|key| said.get(key));
+    Event {
+        text: spoken.map(text).unwrap_or_default(),
+        subagent: optional(&said["agent_id"]),
+        model: optional(&said["model"]),
+        id: optional(&said["tool_use_id"]),
+        name: text(&said["tool_name"]),
+        input: said["tool_input"].take(),
+        ..Event::default()
+    }
+}
+
+fn write(moment: Moment, outcome: &Outcome) -> Json {
+    let name = NAMES.iter().find(|(own, _)| *own == moment).map(|(_, name)| name);
+    let mut specific =
+        json!({ "hookEventName": name, "additionalContext": outcome.joined_context() });
+    let mut answer = json!({});
+    match (moment, outcome.refusal.clone().or(outcome.text_with_context()), &outcome.input) {
+        (Moment::BeforeTool, Some(reason), _) => {
+            specific["permissionDecision"] = "deny".into();
+            specific["permissionDecisionReason"] = reason.into();
+        }
+        // This does not skip Codex's own approval.
+        (Moment::BeforeTool, None, Some(input)) => {
+            specific["permissionDecision"] = "allow".into();
+            specific["updatedInput"] = input.clone();
+        }
+        // A block is the one way to replace a result that also holds in code mode.
+        (_, Some(reason), _) => {
+            specific["additionalContext"] = Json::Null;
+            answer = json!({ "decision": "block", "reason": reason });
+        }
+        _ => {}
+    }
+    answer["systemMessage"] = outcome.messages.join("\n").into();
+    answer["hookSpecificOutput"] = Some(pruned(specific))
+        .filter(|fields| fields.as_object().is_some_and(|fields| fields.len() > 1))
+        .into();
+    pruned(answer)
+}
+
+fn obstacles(agent: &Agent, file: &Path, workspace: &Path) -> Vec<String> {
+    let read = |file: &Path| {
+        std::fs::read_to_string(file).ok().and_then(|text| toml::from_str::<Json>(&text).ok())
+    };
+    let configs: Vec<_> = agent
+        .switches(workspace)
+        .into_iter()
+        .map(|file| (read(&file).unwrap_or_default(), file))
+        .collect();
+    let mut found = Vec::new();
+    if let Some((config, file)) =
+        configs.iter().rfind(|(config, _)| config["features"]["hooks"].is_boolean())
+        && config["features"]["hooks"] == false
+    {
+        found.push(format!(
+            "{} switches hooks off; take out `features.hooks = false`",
+            file.display()
+        ));
+    }
+    let hooks = super::read_json(file);
+    let is_trusted = |(name, key): (&str, &str)| {
+        let mut groups = hooks["hooks"][name].as_array().into_iter().flatten();
+        let at = groups.position(|group| group.to_string().contains("/attachments/")).unwrap_or(0);
+        let key = format!("{}:{key}:{at}:0", file.display());
+        configs.first().is_some_and(|(config, _)| {
+            let state = &config["hooks"]["state"][&key];
+            state["trusted_hash"].is_string() && state["enabled"] != false
+        })
+    };
+    if ![("PreToolUse", "pre_tool_use"), ("PostToolUse", "post_tool_use")]
+        .into_iter()
+        .all(is_trusted)
+    {
+        found.push("its hooks are not trusted, so it skips them; start `codex` once, and accept them there".to_owned());
+    }
+    found
+}
