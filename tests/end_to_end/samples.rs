@@ -5,7 +5,7 @@ use modrail::{Engine, Isolation, Profile, Session, ToolOutcome, ToolRequest, Too
 use modrail_tests::Scratch;
 use serde_json::json;
 
-use crate::sample;
+use crate::{machine, sample};
 
 type Output = Result<String, String>;
 
@@ -18,6 +18,14 @@ fn shell(session: &Session, command: &str, outputs: &[Result<&str, &str>]) -> To
     let mut outputs = outputs.iter().map(|output| output.map(str::to_owned).map_err(str::to_owned));
     let request = ToolRequest::new("t", "run_shell_command", json!({ "command": command }));
     block_on(session.run_tool(request, |_| std::future::ready(outputs.next().unwrap())))
+}
+
+#[test]
+fn the_guards_pass_their_own_tests() {
+    for name in ["secret-redactor", "shell-guard"] {
+        let finished = machine().run(&["test", &sample(name)]);
+        assert_eq!(finished.code, Some(0), "{}{}", finished.out, finished.err);
+    }
 }
 
 #[test]

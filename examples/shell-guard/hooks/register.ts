@@ -1,6 +1,6 @@
 import type { Register } from 'claude-code';
+import { commandOf } from './command';
 import { dangerAmong, dangerOf } from './rules';
-import { commandOf } from './words';
 
 /** Some tools take a program and its arguments apart, where a shell takes one line. */
 function dangerIn(command: unknown, args: unknown): string | undefined {

@@ -1,10 +1,10 @@
-import { type Command, commandsOf } from './words';
+import { type Command, commandOf } from './command';
+import { SHELL, downloads, printedBy, programsOf, runsText } from './programs';
+import { commandsOf } from './words';
 
-const SHELL = /^(?:ba|da|z|k)?sh$/;
 const DISK = /^\/dev\/(?:sd|hd|vd|xvd|nvme|mmcblk|disk)/;
-/** Words after which another command follows. */
-const WRAPPER =
-  /^(?:sudo|doas|env|builtin|command|exec|nohup|nice|setsid|stdbuf|time|timeout|xargs|function|if|then|elif|else|do|while|until|!|\{|\w+=.*)$/s;
+/** Git's own options that take the next word as their value. */
+const GIT_OPTION = /^(?:-[Cc]|--(?:git-dir|work-tree|namespace|super-prefix|config-env|attr-source|shallow-file))$/;
 const JUDGED = /^(?:rm|chmod|chown|git|mkfs\b.*|wipefs|dd|eval|(?:ba|da|z|k)?sh)$/;
 /** Whatever is not plainly inside the workspace, the workspace itself, and its history. */
 const PRECIOUS = /^(?:\/(?!tmp\/[^*.])|~|\$)|(?:^|\/)\.\.(?:\/|$)|^(?:\.\/)?(?:\.|\*|\.\*|\.git)?\/?$/;
@@ -14,8 +14,10 @@ const hasFlag = (args: string[], letter: string, long: string): boolean =>
 const isRecursive = (args: string[]): boolean => hasFlag(args, 'r', '--recursive') || hasFlag(args, 'R', '--recursive');
 const precious = (args: string[]): string | undefined => args.find((arg) => !arg.startsWith('-') && PRECIOUS.test(arg));
 
-function gitDanger(args: string[]): string | undefined {
-  const verb = args.find((arg, at) => !arg.startsWith('-') && !['-C', '-c'].includes(args[at - 1] ?? ''));
+function gitDanger(words: string[]): string | undefined {
+  let at = 0;
+  while (words[at]?.startsWith('-')) at += GIT_OPTION.test(words[at] ?? '') ? 2 : 1;
+  const [verb, ...args] = words.slice(at);
   const isForced = hasFlag(args, 'f', '--force');
   if (verb === 'push' && (isForced || args.some((arg) => arg.startsWith('+')))) return 'it overwrites a remote branch';
   if (verb === 'reset' && args.includes('--hard')) return 'it discards uncommitted work';
@@ -35,18 +37,6 @@ function programDanger(program: string, args: string[]): string | undefined {
   return undefined;
 }
 
-const baseName = (word: string): string => word.slice(word.lastIndexOf('/') + 1);
-
-/** A wrapper has options of its own, so any later word may be the program. */
-const programsOf = ({ words }: Command): string[] =>
-  words.slice(0, WRAPPER.test(words[0] ?? '') || WRAPPER.test(baseName(words[0] ?? '')) ? undefined : 1).map(baseName);
-
-const downloads = (command: Command): boolean => programsOf(command).some((name) => name === 'curl' || name === 'wget');
-
-/** The text that a command is known to print. */
-const printedBy = ({ words, inputs }: Command): string[] =>
-  words[0] === 'echo' || words[0] === 'printf' ? words.slice(1).concat(words.slice(1).join(' ')) : inputs;
-
 function firstDanger<T>(items: Iterable<T>, judge: (item: T) => string | undefined): string | undefined {
   for (const item of items) {
     const danger = judge(item);
@@ -55,28 +45,51 @@ function firstDanger<T>(items: Iterable<T>, judge: (item: T) => string | undefin
   return undefined;
 }
 
-/** `feeders` are the commands before it in its pipeline. */
-function commandDanger(command: Command, feeders: Command[]): string | undefined {
-  const { words, outputs, inputs, substituted } = command;
+/** A command whose output can reach another, and what feeds it in turn. */
+interface Feed {
+  command: Command;
+  before: Feed | undefined;
+  /** Many shells can share a feed, and judging it once keeps the work linear. */
+  isJudged?: boolean;
+}
+
+/** Why a shell must not run what this command prints. */
+function outputDanger(command: Command): string | undefined {
+  if (downloads(command)) return 'it runs a download unread';
+  return firstDanger([...command.members, ...command.substituted], outputDanger) ?? firstDanger(printedBy(command), dangerOf);
+}
+
+function feedDanger(nearest: Feed): string | undefined {
+  for (let feed: Feed | undefined = nearest; feed !== undefined && !feed.isJudged; feed = feed.before) {
+    feed.isJudged = true;
+    const danger = outputDanger(feed.command);
+    if (danger !== undefined) return danger;
+  }
+  return undefined;
+}
+
+function commandDanger(command: Command, before: Feed | undefined): string | undefined {
+  const { words, members, outputs, inputs, substituted, readers } = command;
   if (outputs.some((file) => DISK.test(file))) return 'it overwrites a disk';
-  const programs = programsOf(command);
-  const runsText = programs.some((program) => SHELL.test(program) || program === 'eval');
-  const sources = runsText ? [...feeders, ...substituted] : [];
-  if (sources.some(downloads)) return 'it runs a download unread';
+  const given: Feed = { command: { ...commandOf([]), inputs, substituted }, before };
   return (
-    dangerAmong(substituted) ??
-    firstDanger(runsText ? [...inputs, ...sources.flatMap(printedBy)] : [], dangerOf) ??
-    firstDanger(programs.entries(), ([at, name]) => (JUDGED.test(name) ? programDanger(name, words.slice(at + 1)) : undefined))
+    (runsText(command) ? feedDanger(given) : undefined) ??
+    dangerAmong(substituted, before) ??
+    dangerAmong(members, given) ??
+    dangerAmong(readers, { command, before }) ??
+    firstDanger(programsOf(command).entries(), ([at, name]) =>
+      JUDGED.test(name) ? programDanger(name, words.slice(at + 1)) : undefined,
+    )
   );
 }
 
-export function dangerAmong(commands: Command[]): string | undefined {
-  let feeders: Command[] = [];
+/** `shared` is the input of the group that they are in. */
+export function dangerAmong(commands: Command[], shared?: Feed): string | undefined {
+  let piped = shared;
   return firstDanger(commands, (command) => {
-    if (!command.isPiped) feeders = [];
-    const danger = commandDanger(command, feeders);
-    feeders.push(command);
-    return danger;
+    const before = command.isPiped ? piped : shared;
+    piped = { command, before };
+    return commandDanger(command, before);
   });
 }
 

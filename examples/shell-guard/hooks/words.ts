@@ -1,15 +1,5 @@
-/** One simple command of a command line. */
-export interface Command {
-  words: string[];
-  /** The files that its output is sent to. */
-  outputs: string[];
-  /** The here-documents and here-strings that it reads. */
-  inputs: string[];
-  /** The commands whose output is substituted into it. */
-  substituted: Command[];
-  /** Whether it reads what the command before it prints. */
-  isPiped: boolean;
-}
+import type { Command } from './command';
+import { type Bracket, Nesting } from './nesting';
 
 interface HereDocument {
   reader: Command;
@@ -29,18 +19,13 @@ const DOLLAR_QUOTED = /\$'((?:[^'\\]|\\[^])*)'?/y;
 const BACKQUOTED = /`((?:[^`\\]|\\[^])*)`?/y;
 const ESCAPE = /\\([^]?)/y;
 const UNTIL_SPECIAL = /[^"`\\$}']+/y;
-
-export const commandOf = (words: string[], isPiped = false): Command => ({
-  words,
-  outputs: [],
-  inputs: [],
-  substituted: [],
-  isPiped,
-});
+/** Each one costs a search of all that follows. */
+const MOST_UNENDED = 16;
 
 /** Reads a command line as a shell would, but expands nothing. */
 class Reader {
   private at = 0;
+  private unended = 0;
   private waiting: HereDocument[] = [];
   private readonly text: string;
 
@@ -63,34 +48,44 @@ class Reader {
 
   /** Reads commands to the end, or to the bracket that closes a substitution. */
   commands(isNested = false): Command[] {
-    let current = commandOf([]);
-    const all = [current];
-    /** For each open bracket, whether it is arithmetic, in which `<<` is a shift. */
-    const brackets: boolean[] = [];
-    let openCases = 0;
+    const nesting = new Nesting();
     while (this.at < this.text.length) {
-      if (this.take(BLANKS) || (!brackets.includes(true) && this.take(COMMENT))) continue;
-      const redirection = this.take(REDIRECTION)?.[0];
-      if (redirection !== undefined) {
-        if (!brackets.includes(true)) this.redirect(current, redirection);
+      if (this.take(BLANKS) || (!nesting.isArithmetic && this.take(COMMENT))) continue;
+      const { current } = nesting;
+      if (nesting.isInTest && current.words.at(-1) === '=~') {
+        current.words.push(this.word(current, true));
         continue;
       }
+      const redirection = this.take(REDIRECTION)?.[0];
+      if (redirection !== undefined) {
+        if (!nesting.isArithmetic) this.redirect(current, redirection);
+        continue;
+      }
+      const start = this.at;
       const separator = this.take(SEPARATOR)?.[0];
       if (separator === undefined) {
         const word = this.word(current);
-        if (current.words.length === 0) openCases += Number(word === 'case') - Number(word === 'esac');
-        current.words.push(word);
-        continue;
+        nesting.add(word, this.text.slice(start, this.at) !== word);
+      } else if (separator === '(') {
+        nesting.open(this.bracketAt(start));
+      } else if (separator === ')') {
+        const closed = nesting.closeBracket();
+        if (closed === undefined && isNested) break;
+        // An array's bracket does not end its word, so no comment begins there.
+        if (closed === 'array') this.word(nesting.current);
+      } else {
+        if (separator === '\n') this.readHereDocuments(isNested);
+        // A pipe goes on past the end of its line.
+        const isAwaited = current.isPiped && current.words.length + current.members.length === 0;
+        if (!isAwaited || separator !== '\n') nesting.begin(separator === '|' || separator === '|&');
       }
-      if (separator === '(') brackets.push(this.text[this.at - 2] === '(');
-      if (separator === ')' && brackets.pop() === undefined && isNested && openCases <= 0) break;
-      if (separator === '\n') this.readHereDocuments();
-      // A pipe goes on past the end of its line.
-      if (current.words.length === 0 && current.isPiped && separator === '\n') continue;
-      current = commandOf([], separator === '|' || separator === '|&');
-      all.push(current);
     }
-    return all;
+    return nesting.all;
+  }
+
+  private bracketAt(at: number): Bracket {
+    if (this.text[at - 1] === '(') return 'arithmetic';
+    return this.text[at - 1] === '=' ? 'array' : 'subshell';
   }
 
   private redirect(command: Command, operator: string): void {
@@ -105,39 +100,66 @@ class Reader {
     }
   }
 
-  private readHereDocuments(): void {
-    for (const { reader, delimiter, isLiteral, dropsTabs } of this.waiting.splice(0)) {
-      const escaped = delimiter.replace(/[^\w]/g, '\\$&');
-      const ending = new RegExp(`(?<=\\n)${dropsTabs ? '\\t*' : ''}${escaped}(?=\\r?\\n|\\)|$)`, 'g');
+  /** Where the line that ends a here-document begins, and where its delimiter ends. */
+  private endOf({ delimiter, dropsTabs }: HereDocument, isNested: boolean): [number, number] | undefined {
+    const line = `(?<=\\n)${dropsTabs ? '\\t*' : ''}${delimiter.replace(/[^\w]/g, '\\$&')}`;
+    const exact = `${line}(?=\\r?\\n|$)`;
+    // Bash ends it at a line such as `EOF)` only in a substitution. Elsewhere that is a last resort.
+    const loose = `${line}(?=\\r?\\n|$|[^\\n)]*\\))`;
+    for (const source of isNested ? [loose] : [exact, loose]) {
+      const ending = new RegExp(source, 'g');
       ending.lastIndex = this.at;
       const end = ending.exec(this.text);
+      if (end !== null) return [end.index, ending.lastIndex];
+      if (++this.unended > MOST_UNENDED) throw new Error('too many here-documents have no end');
+    }
+    return undefined;
+  }
+
+  private readHereDocuments(isNested: boolean): void {
+    for (const document of this.waiting.splice(0)) {
+      const { reader, isLiteral } = document;
+      const end = this.endOf(document, isNested);
       // Without an end it may have been something else, so the lines after it are read as commands.
-      if (end === null) continue;
-      const body = this.text.slice(this.at, end.index);
-      this.at = ending.lastIndex;
+      if (end === undefined) continue;
+      const body = this.text.slice(this.at, end[0]);
+      this.at = end[1];
       reader.inputs.push(body);
       if (!isLiteral) new Reader(body).expanded(reader, '');
     }
   }
 
-  private word(command: Command): string {
+  /** The brackets of a regular expression or of a glob such as `@(a|b)` are part of the word, with all they hold. */
+  private word(command: Command, isRegex = false): string {
     let word = '';
+    let depth = 0;
+    let isAfterGlob = false;
     for (;;) {
-      const piece =
-        this.take(PLAIN)?.[0] ??
+      const plain = this.take(PLAIN)?.[0];
+      let piece =
+        plain ??
         this.take(SINGLE_QUOTED)?.[1] ??
         this.take(DOLLAR_QUOTED)?.[1]?.replaceAll('\\n', '\n').replace(/\\(['"\\])/g, '$1') ??
         this.take(ESCAPE)?.[1]?.replace('\n', '') ??
         (this.skip('"') ? this.expanded(command, '"') : undefined) ??
-        (this.skip('<(') || this.skip('>(') ? this.substitution(command) : this.expansion(command));
-      if (piece === undefined) return word;
+        (this.skip('<(') ? this.substitution(command.substituted) : undefined) ??
+        (this.skip('>(') ? this.substitution(command.readers) : this.expansion(command));
+      if (piece === undefined) {
+        piece = this.text[this.at];
+        const belongs = depth > 0 || (piece === '(' && (isRegex || isAfterGlob)) || (piece === '|' && isRegex);
+        if (piece === undefined || !belongs) return word;
+        depth += Number(piece === '(') - Number(piece === ')');
+        this.at++;
+      }
       word += piece;
+      // At the start of a command, `!(` negates a subshell.
+      isAfterGlob = plain !== undefined && '@?*+!'.includes(plain.slice(-1)) && (word !== '!' || command.words[0] === '[[');
     }
   }
 
-  private substitution(command: Command): string {
+  private substitution(into: Command[]): string {
     const start = this.at;
-    command.substituted.push(...this.commands(true));
+    into.push(...this.commands(true));
     return `$(${this.text.slice(start, this.at)}`;
   }
 
@@ -148,7 +170,7 @@ class Reader {
       command.substituted.push(...commandsOf(backquoted.replace(/\\([`\\$])/g, '$1')));
       return `$(${backquoted})`;
     }
-    if (this.skip('$(')) return this.substitution(command);
+    if (this.skip('$(')) return this.substitution(command.substituted);
     if (this.skip('${')) return `\${${this.expanded(command, '}')}}`;
     return this.skip('$') ? '$' : undefined;
   }
