@@ -4,6 +4,8 @@ mod above_prompt;
 mod args;
 mod attach;
 mod author;
+#[cfg(test)]
+mod book_tables;
 mod lines;
 mod manage;
 mod mcp;

@@ -40,6 +40,7 @@ interface Engine {
     canSkipAhead: boolean;
     completesArguments: boolean;
     isTest: boolean;
+    readsLastMatch: boolean;
     name: string;
     tier: string;
     root: string;

@@ -28,16 +28,17 @@ const SUPPORTED = {
     timeZone: ANY,
     dateStyle: ['full', 'long', 'medium', 'short'],
     timeStyle: ['full', 'long', 'medium', 'short'],
-    weekday: ['long', 'short'],
+    weekday: WIDTHS,
     year: NUMERIC,
     month: [...NUMERIC, 'long', 'short'],
     day: NUMERIC,
     hour: NUMERIC,
     minute: NUMERIC,
     second: NUMERIC,
+    fractionalSecondDigits: [1, 2, 3],
     hour12: [true, false],
     hourCycle: ['h12', 'h23'],
-    timeZoneName: ['short', 'long'],
+    timeZoneName: ['short', 'long', 'shortOffset', 'longOffset', 'shortGeneric', 'longGeneric'],
   },
   RelativeTimeFormat: { numeric: ['always', 'auto'], style: WIDTHS },
   PluralRules: { ...DIGITS, type: ['cardinal', 'ordinal'] },
@@ -64,11 +65,12 @@ function withDigits(options, least, most) {
 function numberPlan(options) {
   const { style = 'decimal', notation, useGrouping, signDisplay } = options;
   const hasDigits = Object.keys(DIGITS).some((name) => name in options);
-  if (style !== 'decimal' && (notation === 'compact' || useGrouping === false)) unsupported(`that notation or grouping with ${style}`);
+  if (style === 'percent' && (notation === 'compact' || useGrouping === false)) unsupported('that notation or grouping with percent');
   if (style !== 'currency') return notation === 'compact' && !hasDigits ? options : withDigits(options, 0, style === 'percent' || notation === 'compact' ? 0 : 3);
   if (options.currency === undefined) throw new TypeError('the currency style needs a currency');
   if (signDisplay) unsupported('signDisplay with a currency');
-  return hasDigits ? withDigits(options, 2, 2) : options;
+  if (notation === 'compact') return hasDigits ? withDigits(options, 0, 0) : options;
+  return hasDigits || useGrouping === false ? withDigits(options, 2, 2) : options;
 }
 
 /** @type {Fn} icu4x takes a set of fields and one length, and not a width for each field. */
@@ -89,6 +91,7 @@ function datePlan(options, defaults) {
   if (defaults === 'time' ? !hasTime : lacksAll && defaults === 'dateAndTime') Object.assign(all, { hour: 'numeric', minute: 'numeric', second: 'numeric' });
   const { weekday, year, month, day, hour, minute, second, timeZoneName } = all;
   if (second && !minute) unsupported('seconds without minutes');
+  if (all.fractionalSecondDigits && !second) unsupported('a fraction of a second without seconds');
   const width = month ?? weekday;
   return {
     timeZone,
@@ -97,6 +100,7 @@ function datePlan(options, defaults) {
     fields: [year && 'Y', month && 'M', day && 'D', weekday && 'E'].join(''),
     length: width === 'long' ? 'long' : width === 'short' ? 'medium' : 'short',
     precision: second ? 'second' : minute ? 'minute' : hour && 'hour',
+    fractionalSecondDigits: all.fractionalSecondDigits,
     hasFullYear: Boolean(year),
   };
 }
@@ -127,11 +131,12 @@ export default function (engine) {
     const twoDigits = (/** @type {string} */ digits) =>
       /^\d+$/.test(digits) ? digits.padStart(2, '0').slice(-2) : unsupported('2-digit with these digits');
     const { value, locale, timeZone } = plan;
-    const weekday = () => engine.compute('date', { value, locale, timeZone, fields: 'E', length: options.weekday === 'long' ? 'long' : 'medium' })[0].value;
+    const weekday = () => engine.compute('weekday', { value, locale, timeZone, width: options.weekday });
     /** @type {{ type: string, value: string }[]} */
     const parts = engine.compute('date', plan);
     for (const part of parts) {
-      if (options[part.type] === '2-digit') part.value = twoDigits(part.value);
+      const hasFraction = part.type === 'second' && options.fractionalSecondDigits;
+      if (options[part.type] === '2-digit' && !hasFraction) part.value = twoDigits(part.value);
       if (part.type === 'weekday' && options.weekday) part.value = weekday();
     }
     if (options.minute && !options.hour) parts.splice(parts.findIndex(({ type }) => type === 'hour'), 2);

@@ -65,9 +65,23 @@ function installLazily(engine, part, names) {
   }
 }
 
+/** Other engines begin a stack with the error's name and message, and Mods log it in their place. */
+function headStacks() {
+  const frames = /** @type {() => unknown} */ (Object.getOwnPropertyDescriptor(Error.prototype, 'stack')?.get);
+  const { toString } = Error.prototype;
+  defineProperty(Error.prototype, 'stack', {
+    get() {
+      const stack = frames.call(this);
+      return typeof stack === 'string' ? `${toString.call(this)}\n${stack}` : stack;
+    },
+  });
+}
+
 /** @param {Engine} engine */
 function installWebGlobals(engine) {
   refuseCodeFromStrings();
+  headStacks();
+  if (engine.facts.readsLastMatch) engine.part('last-match', engine);
   for (const [part, names] of Object.entries(GLOBALS)) installLazily(engine, part, names);
   for (const [{ prototype }, name, kind] of LOCALE_METHODS) {
     /** @this {unknown} */

@@ -106,7 +106,8 @@ impl Realm {
             |error| fail(Failure::threw(format!("its realm cannot be made: {error}")));
         let vm = Vm::new(
             Watch::new(Rc::clone(shared), plugin),
-            Linker::new(program, shared.runner.reloads_programs()),
+            Linker::new(program, shared.runner.reloads_programs())
+                .located_at(shared.profile.rules.has_web_globals.then(|| planned.root())),
         )
         .map_err(cannot_make)?;
         let state = Rc::new(RealmState {

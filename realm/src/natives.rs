@@ -153,6 +153,7 @@ impl RealmState {
             "hasJsx": rules.has_jsx,
             "canSkipAhead": rules.hooks_can_skip_ahead,
             "completesArguments": rules.completes_arguments,
+            "readsLastMatch": self.linker.program.uses.reads_last_match,
             "isTest": self.plays_host,
             "name": planned.name(),
             "tier": planned.tier.name(),

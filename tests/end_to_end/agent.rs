@@ -164,7 +164,7 @@ fn rules_deny_before_they_ask_before_they_allow() {
     );
     assert_eq!(
         tool(&mut host, "run_shell_command", json!({ "command": "echo hi" })).as_deref(),
-        Ok("hi\n")
+        Ok("hi")
     );
     machine
         .scratch

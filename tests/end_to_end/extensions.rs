@@ -55,7 +55,7 @@ fn a_running_session_refuses_commands_once_its_plugin_is_disabled_or_replaced() 
     assert!(host.ask("/hello").is_ok());
     machine.run(&["extensions", "install", &sample("hello-mod"), "--consent"]);
     assert!(host.ask("/hello").is_err());
-    assert!(host.ask("/clear").and_then(|_| host.ask("/hello")).is_ok());
+    assert!(host.ask("/reload").and_then(|_| host.ask("/hello")).is_ok());
     machine.run(&["extensions", "uninstall", "hello-mod"]);
     host.ask("/quit").unwrap();
     host.child.wait().unwrap();

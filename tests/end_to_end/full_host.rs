@@ -24,7 +24,7 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
          on('session.start', { isInteractive: false }, async ($, e, next) => (await $.tool.register({ name: 'roll', description: 'Rolls' }), next(e)));
          on('tool.call', { tool: 'mcp__mod__roll' }, () => ({ result: 'six', context: ['It was fair.'] }));
          on('turn.step', async function* ($, e, next) {
-           for await (const chunk of next(e)) yield { ...chunk, text: chunk.text.toUpperCase() };
+           for await (const chunk of next(e)) yield chunk.kind === 'text' ? { ...chunk, text: chunk.text.toUpperCase() } : chunk;
          });",
     );
     machine.scratch.write("workspace/a", "text");
@@ -36,15 +36,18 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
     assert_eq!(host.ask("Roll").as_deref(), Ok("A SIX"));
     assert_eq!(model.tool_results(), ["six\n\nIt was fair.", "text"]);
     let request = model.requests.lock().unwrap()[0].clone();
-    assert_has(request["messages"][0]["content"].as_str().unwrap(), "The tide is high.");
-    assert_eq!(request["messages"][1]["content"], "Roll!\n\nIt is late.");
+    let prompt = request["messages"][1]["content"].as_str().unwrap();
+    assert_has(prompt, "The tide is high.");
+    assert_has(prompt, "Roll!\n\nIt is late.");
     assert_eq!(
-        [&request["tools"][3]["function"]["description"], &request["tools"][4]["function"]["name"]],
+        [&request["tools"][3]["function"]["description"], &request["tools"].as_array().unwrap().last().unwrap()["function"]["name"]],
         ["Shell", "mcp__mod__roll"]
     );
     let heard = host.ask("/go").unwrap();
-    let expected = "classic.SessionStart prompt.submit classic.UserPromptSubmit turn.start session.append tool.describe prompt.section \
-        prompt.compose prompt.context tool.call classic.PreToolUse tool.check classic.PostToolUse classic.Stop turn.complete session.measure";
+    let expected = "prompt.submit classic.UserPromptSubmit session.append prompt.context turn.start \
+        prompt.section prompt.compose tool.offer tool.describe agent.offer tool.call classic.PreToolUse \
+        tool.check tool.run classic.PostToolUse classic.PostToolBatch classic.Stop turn.complete session.measure";
+    assert!(heard.starts_with("classic.SessionStart session.start"), "{heard}");
     assert_has(&heard, expected);
 }
 
@@ -56,8 +59,12 @@ fn mods_cannot_keep_submitting_prompts() {
     let model = Model::serve(vec![says(&["yes"]); 20]);
     let mut host = model.host(&machine, &MOD);
     host.ask("once").unwrap();
+    for _ in 0..8 {
+        assert_eq!(host.result().as_deref(), Ok("yes"));
+    }
+    host.ask("/help").unwrap();
     assert_eq!(model.requests.lock().unwrap().len(), 9);
-    assert_has(&host.events.last().unwrap().to_string(), "too many in a row");
+    assert_has(&json!(host.events).to_string(), "too many in a row");
 }
 
 #[test]
@@ -215,24 +222,21 @@ fn fire_raises_one_event_and_trace_shows_its_tree() {
 }
 
 #[test]
-fn stray_words_do_not_turn_a_guard_off_and_a_failed_command_has_stdout() {
+fn stray_words_do_not_turn_a_guard_off_and_a_failed_command_has_plain_text() {
     let machine = machine_with(
         "const modes = ['view', 'edit']; // Not `run_shell_command`.
          on('tool.call', async ($, e, next) => {
            if (e.tool === 'Edit' || e.tool.startsWith('Rea')) return { deny: 'Reading is off' };
            const answer = await next(e);
-           return e.tool === 'Bash' ? { ...answer, result: { ...answer.result, stdout: answer.result.stdout.replace('SECRET', '***') } } : answer;
+           return e.tool === 'Bash' ? { ...answer, result: answer.result.replace('SECRET', '***') } : answer;
          });",
     );
     let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
     for tool in ["edit", "read_file"] {
         assert_has(&host.ask(&format!("/tool {tool} {{}}")).unwrap_err(), "Denied by mod");
     }
-    assert!(
-        host.ask(r#"/tool run_shell_command {"command": "echo SECRET; exit 1"}"#)
-            .unwrap_err()
-            .starts_with("***\n")
-    );
+    let failed = host.ask(r#"/tool run_shell_command {"command": "echo SECRET; exit 1"}"#);
+    assert_eq!(failed, Err("***\nThe command failed with exit status: 1.".to_owned()));
 }
 
 #[test]
@@ -327,7 +331,7 @@ fn hooks_see_a_result_whole_before_it_is_cut() {
          });",
     );
     machine.scratch.write("workspace/key", format!("BEGIN{}END", "secret\n".repeat(30_000)));
-    machine.scratch.write("workspace/huge", "secret\n".repeat(700_000));
+    machine.scratch.write("workspace/huge", "secret\n".repeat(1_000_000));
     let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
     for (tool, key, before) in
         [("read_file", "file_path", ""), ("run_shell_command", "command", "cat ")]

@@ -131,7 +131,7 @@ fn a_mod_that_rewrites_a_call_needs_the_grant_too() {
 }
 
 #[test]
-fn a_child_gets_path_and_the_granted_variables() {
+fn a_child_gets_the_ordinary_and_the_granted_variables() {
     let machine = granted(json!({ "run": ["env", "cat"], "env": ["COLOUR"] }));
     let mut host = start(&machine, &[]);
     let printed = call(&mut host, json!(["process.run", ["env"]])).unwrap();
@@ -141,7 +141,8 @@ fn a_child_gets_path_and_the_granted_variables() {
         .lines()
         .map(|line| line.split('=').next().unwrap())
         .collect();
-    assert_eq!(names, ["COLOUR", "PATH"]);
+    let hooks_off = ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_0", "GIT_CONFIG_VALUE_0"];
+    assert_eq!(names, [&["COLOUR"][..], &hooks_off, &["HOME", "PATH"]].concat());
     assert_eq!(call(&mut host, json!(["env.get", "COLOUR"])), Ok(json!("teal")));
     for (argv, init) in [
         ("./env", json!({})),

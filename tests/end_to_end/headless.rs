@@ -41,8 +41,9 @@ fn each_output_format_has_the_result_and_the_logs() {
 }
 
 #[test]
-fn a_pipe_gives_turns_until_quit_and_clear_resets_the_mods() {
-    let input = "\u{feff}/hello a\r\n\r\n/hello b\n/clear\n/hello c\n/help\n/quit\n/hello never";
+fn a_pipe_gives_turns_until_quit_and_reload_resets_the_mods() {
+    let input =
+        "\u{feff}/hello a\r\n\r\n/clear\n/hello b\n/reload\n/hello c\n/help\n/quit\n/hello never";
     let finished = finish(&mut machine().command(&["--plugin-dir", &sample("hello-mod")]), input);
     let lines: Vec<_> = finished.out.lines().collect();
     assert_eq!(

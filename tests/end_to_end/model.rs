@@ -67,12 +67,12 @@ impl Model {
         model
     }
 
+    pub fn variables(&self) -> [(&str, &str); 3] {
+        [("OPENAI_BASE_URL", &self.url), ("OPENAI_MODEL", "scripted"), ("OPENAI_API_KEY", "key")]
+    }
+
     pub fn host(&self, machine: &Machine, args: &[&str]) -> Stream {
-        Stream::start(machine.command(args).envs([
-            ("OPENAI_BASE_URL", &*self.url),
-            ("OPENAI_MODEL", "scripted"),
-            ("OPENAI_API_KEY", "key"),
-        ]))
+        Stream::start(machine.command(args).envs(self.variables()))
     }
 
     /// The tool messages of the last request.

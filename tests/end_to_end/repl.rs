@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use modrail_tests::cli::Machine;
 use rustix::pty::{self, OpenptFlags};
 
+use crate::model::{Model, says};
 use crate::{BINARY, machine_with};
 
 struct Terminal {
@@ -18,6 +19,10 @@ struct Terminal {
 
 impl Terminal {
     fn open(machine: &Machine) -> Self {
+        Self::open_with(machine, &[])
+    }
+
+    fn open_with(machine: &Machine, variables: &[(&str, &str)]) -> Self {
         let master =
             pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::unlockpt(&master).unwrap();
@@ -33,6 +38,7 @@ impl Terminal {
         // `setsid` makes it the controlling terminal, so that Ctrl-C becomes a signal.
         let mut command = machine.program("setsid");
         command.args(["--ctty", "--wait", BINARY, "--plugin-dir", "../mod"]).env("TERM", "xterm");
+        command.envs(variables.iter().copied());
         let child = command.stdin(slave()).stdout(slave()).stderr(slave()).spawn().unwrap();
         let (keyboard, screen) = (File::from(master), Arc::<Mutex<String>>::default());
         let (mut output, shown) = (keyboard.try_clone().unwrap(), Arc::clone(&screen));
@@ -95,7 +101,7 @@ fn it_asks_about_the_input_as_the_mods_left_it() {
         .sees("declined");
     terminal.sees("> ").types(call).sees("[y/N]").types("\x03").sees("cancelled");
     assert_eq!(machine.scratch.read("workspace/a"), None);
-    terminal.sees("> ").types(call).sees("[y/N]").types("y\r").sees("Wrote");
+    terminal.sees("> ").types(call).sees("[y/N]").types("y\r").sees("Saved");
     assert_eq!(machine.scratch.read("workspace/a").as_deref(), Some("rewritten"));
 }
 
@@ -126,4 +132,55 @@ fn it_asks_for_a_grant_at_first_use_and_keeps_an_always() {
         machine.scratch.write(&format!("other/mod/{file}"), text);
     }
     assert_eq!(machine.run(&["--plugin-dir", "../other/mod", "-p", "/go a"]).out, "refused\n");
+}
+
+#[test]
+fn it_draws_a_band_with_a_border_and_colour_and_numbers_its_controls() {
+    let machine = machine_with(
+        "let count = 0;
+         on('ui.render', { component: 'AbovePrompt' }, ($, e) => {
+           const { Box, Text, Button } = $.ui.resolve(e);
+           const more = () => { count += 1; $.ui.invalidate('ui.render'); };
+           return h(Box, { borderStyle: 'round', width: 16 }, h(Text, { color: 'red' }, `日本${count}`), h(Button, { key: 'more', label: 'Up', onPress: more }));
+         });",
+    );
+    let mut terminal = Terminal::open(&machine);
+    terminal.sees("╭──────────────╮").sees("\x1b[31m日本0").sees("1").sees("Up").sees("> ");
+    terminal.types("/press 1\r").sees("日本1");
+    Terminal::open_with(&machine, &[("NO_COLOR", "1")]).sees("│日本0");
+}
+
+#[test]
+fn a_mod_asks_fills_the_line_and_draws_the_reply() {
+    let machine = machine_with(
+        "on('command.run', async ($) => {
+           const fruit = await $.ui.ask('Which fruit?', ['apple', 'pear']);
+           await $.prompt.fill({ text: `Peel the ${fruit}` });
+           return { text: 'chosen' };
+         });
+         on('ui.render', { component: 'AssistantMessage' }, ($, e) => h($.ui.resolve(e).Text, null, `<<${e.props.text}>>`));",
+    );
+    let model = Model::serve(vec![says(&["peeled"])]);
+    let mut terminal = Terminal::open_with(&machine, &model.variables());
+    terminal.sees("> ").types("/go\r").sees("Which fruit?").sees("pear").types("2\r");
+    terminal.sees("Peel the pear").types("\r").sees("<<peeled>>");
+}
+
+#[test]
+fn a_mods_prompt_runs_while_the_user_is_typing() {
+    let machine = machine_with(
+        "on('command.run', ($) => {
+           const wait = $.clock.every(20, async () => {
+             if ((await $.prompt.read()).text !== 'half a li') return;
+             wait.cancel();
+             await $.prompt.submit({ text: 'wake up' });
+           });
+           return { text: 'armed' };
+         });",
+    );
+    let model = Model::serve(vec![says(&["awake"]), says(&["whole"])]);
+    let mut terminal = Terminal::open_with(&machine, &model.variables());
+    terminal.sees("> ").types("/go\r").sees("armed").sees("> ").types("half a li").sees("awake");
+    terminal.types("ne\r").sees("whole");
+    crate::assert_has(&model.requests.lock().unwrap()[1].to_string(), "half a line");
 }

@@ -88,6 +88,7 @@ fn a_rule_that_cannot_apply_is_an_error_or_a_notice() {
         machine.scratch.write("guard/hooks/hooks.json", hooks);
         assert_has(&run().err, said);
     }
+    machine.scratch.mod_with_body("guard", "");
     machine.scratch.write("workspace/.modrail/settings.json", "{}");
     assert_has(&run().err, "is not read, since the workspace is not trusted");
     std::os::unix::fs::symlink("moved.json", machine.scratch.path("system.json")).unwrap();

@@ -34,7 +34,10 @@ fn each_plugin_has_its_own_keys_and_quota() {
     let scratch = Scratch::default();
     let (store, large) = (SqliteStore::new(scratch.path("store")), json!("x".repeat(9 << 20)));
     store.write("a", "one", Some(&large), None).unwrap();
-    assert_has(&store.write("a", "two", Some(&large), None).unwrap_err(), "at most 16 MiB");
+    assert_has(
+        &store.write("a", "two", Some(&large), None).unwrap_err().to_string(),
+        "at most 16 MiB",
+    );
     store.write("b", "two", Some(&large), None).unwrap();
     assert_eq!(store.keys("a").unwrap(), ["one"]);
 }
@@ -47,7 +50,10 @@ fn a_newer_format_is_refused_and_left_alone() {
     // SQLite keeps the user version in bytes 60 to 63.
     bytes[63] = 2;
     scratch.write("store", &bytes);
-    assert_has(&SqliteStore::new(scratch.path("store")).keys("a").unwrap_err(), "version 2");
+    assert_has(
+        &SqliteStore::new(scratch.path("store")).keys("a").unwrap_err().to_string(),
+        "version 2",
+    );
     assert_eq!(std::fs::read(scratch.path("store")).unwrap(), bytes);
 }
 

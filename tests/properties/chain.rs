@@ -185,7 +185,7 @@ fn every_dispatch_settles_once_and_leaves_nothing_running() {
         let root = Root {
             event: profile.catalogue.find("tool.call").unwrap(),
             input: record! { "tool": "t" },
-            end: RootEnd::OfRow,
+            end: modrail_bus::chain::RootEnd::OfRow,
         };
         let chain = Chain::open(
             ConversationId(7),

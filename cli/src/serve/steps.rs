@@ -1,6 +1,6 @@
 //! The host layer's steps: a turn, and a call that is parked between each two of its steps.
 
-use modrail::{Begun, CallStep, ModelError, PendingCall, Turn, TurnEndReason, Verdict};
+use modrail::{Begun, CallStep, ModelError, PendingCall, ToolReport, Turn, TurnEndReason};
 use rmcp::model::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
@@ -93,37 +93,34 @@ pub struct Continue {
     _session: String,
     id: String,
     answer: StepAnswer,
-    #[serde(default)]
-    has_permissions: bool,
-}
+    }
 
-async fn next_step(mut call: PendingCall, has_permissions: bool) -> Answer {
-    let mut step = loop {
-        match call.step().await {
-            CallStep::Done(report) => {
-                let mut done = tools::describe(&report, None);
-                done["step"] = "done".into();
-                return Ok(done);
-            }
-            CallStep::Approve(asked) => {
-                let mut step = tools::about(&asked.call, "approve");
-                step["reason"] = asked.named_reason().into();
-                step["needsPerson"] = asked.needs_person.into();
-                break step;
-            }
-            CallStep::Run(run) => break tools::about(&run, "run"),
-            CallStep::Check(check) if has_permissions => break tools::about(&check, "check"),
-            _ => call.decide(Verdict::Allow),
+async fn next_step(mut call: PendingCall) -> Answer {
+    let mut step = match call.step().await {
+        CallStep::Done(report) => return Ok(done(&report)),
+        CallStep::Approve(asked) => {
+            let mut step = tools::about(&asked.call, "approve");
+            step["reason"] = asked.named_reason().into();
+            step["needsPerson"] = asked.needs_person.into();
+            step
         }
+        CallStep::Run(run) => tools::about(&run, "run"),
+        CallStep::Check(check) => tools::about(&check, "check"),
+        _ => return Err(failed("the call has a step that this protocol lacks")),
     };
     step["id"] = call.id().into();
     call.park();
     Ok(step)
 }
 
+fn done(report: &ToolReport) -> Json {
+    let mut done = tools::describe(report, None);
+    done["step"] = "done".into();
+    done
+}
+
 pub async fn begin_call(open: &Open, params: CallParams) -> Answer {
-    let has_permissions = params.has_permissions;
-    next_step(params.begin(open, None)?, has_permissions).await
+    next_step(params.begin(open, None)?).await
 }
 
 pub async fn continue_call(open: &Open, params: Continue) -> Answer {
@@ -137,11 +134,7 @@ pub async fn continue_call(open: &Open, params: Continue) -> Answer {
         StepAnswer::Refuse(reason) => call.refuse(reason),
         StepAnswer::Result(result) => call.finish(tools::response_of(result)),
         StepAnswer::Repeat => {}
-        StepAnswer::Cancel => {
-            let mut done = tools::describe(&*call.cancel().await, None);
-            done["step"] = "done".into();
-            return Ok(done);
-        }
+        StepAnswer::Cancel => return Ok(done(&*call.cancel().await)),
     }
-    next_step(call, params.has_permissions).await
+    next_step(call).await
 }

@@ -33,7 +33,7 @@ pub struct CallParams {
     tool: Option<String>,
     input: Json,
     agent_id: Option<String>,
-    pub has_permissions: bool,
+    has_permissions: bool,
     is_native_only: bool,
     is_of_mod: bool,
     verdict: Json,
@@ -65,14 +65,16 @@ impl CallParams {
         cancel: Option<&CancellationToken>,
     ) -> Result<PendingCall, ErrorData> {
         let turn = self.turn.as_deref().map(|id| open.turn(id)).transpose()?;
+        let has_permissions = self.has_permissions;
         let mut request = self.request()?;
         if let Some(token) = cancel {
             request = request.cancel_on(token.clone());
         }
-        Ok(match turn {
+        let call = match turn {
             Some(turn) => turn.call(request),
             None => open.mods.call(request),
-        })
+        };
+        Ok(if has_permissions { call } else { call.without_host_check() })
     }
 }
 
@@ -177,9 +179,8 @@ impl Server {
         cancel: &CancellationToken,
     ) -> Answer {
         let stop = open.ended.child_token();
-        let has_permissions = params.has_permissions;
         let call = params.begin(open, Some(&stop))?;
-        let mut outcome = Box::pin(self.take_steps(&open.name, call, has_permissions));
+        let mut outcome = Box::pin(self.take_steps(&open.name, call));
         if let Some(outcome) = cancel.run_until_cancelled(&mut outcome).await {
             return Ok(outcome);
         }
@@ -206,13 +207,12 @@ impl Server {
         &self,
         session: &str,
         mut call: PendingCall,
-        has_permissions: bool,
     ) -> Json {
         let mut runs = Vec::new();
         loop {
             match call.step().await {
                 CallStep::Done(report) => return describe(&report, Some(runs)),
-                CallStep::Check(check) if has_permissions => {
+                CallStep::Check(check) => {
                     if let Some(said) =
                         self.ask_about("host/check", session, &check, json!({})).await
                     {
@@ -236,7 +236,7 @@ impl Server {
                     call.finish(response_of(said.clone()));
                     runs.push(said);
                 }
-                _ => call.decide(Verdict::Allow),
+                _ => call.refuse("The call has a step that this protocol lacks."),
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Reads from a module's source what it calls on `$` and `next`, and which tools it names.
 
 use swc_core::ecma::ast::{
-    ArrowExpr, AssignPatProp, BindingIdent, CallExpr, Expr, Function, Lit, MemberExpr, Pat,
+    ArrowExpr, AssignPatProp, BindingIdent, CallExpr, Expr, Function, Ident, Lit, MemberExpr, Pat,
     Program, PropName, Regex, Str, TplElement,
 };
 use swc_core::ecma::visit::{Visit, VisitWith};
@@ -30,6 +30,10 @@ fn member(expression: &Expr) -> Option<(&Expr, &str)> {
 /// Bundlers rename `$` to `$2` and the like, and linters to `_$`.
 fn is_api(name: &str) -> bool {
     name.trim_matches(|c: char| c == '_' || c.is_ascii_digit()) == "$"
+}
+
+fn is_regexp(name: &Ident) -> bool {
+    name.sym == "RegExp"
 }
 
 /// Looks through one hook for `next.to(…)`.
@@ -66,6 +70,7 @@ fn calls_next_to<'a>(parameters: &[&'a Pat], function: &impl VisitWith<NextTo<'a
 
 impl Uses {
     fn note_name(&mut self, text: &str) {
+        self.names_client |= text == "Client";
         self.names_host_tool |= HOST_TOOLS.contains(&text);
         self.names_claude_tool |= text.starts_with(char::is_uppercase)
             && CLAUDE_TOOLS.split_whitespace().any(|tool| tool == text);
@@ -120,6 +125,9 @@ impl Visit for Uses {
 
     fn visit_member_expr(&mut self, node: &MemberExpr) {
         self.reads_trace |= node.prop.is_ident_with("trace");
+        self.names_client |= node.prop.is_ident_with("Client");
+        self.reads_last_match |= node.obj.as_ident().is_some_and(is_regexp)
+            && !["prototype", "escape"].iter().any(|name| node.prop.is_ident_with(name));
         node.visit_children_with(self);
     }
 
@@ -133,6 +141,7 @@ impl Visit for Uses {
 
     fn visit_assign_pat_prop(&mut self, node: &AssignPatProp) {
         self.reads_trace |= node.key.sym == "trace";
+        self.names_client |= node.key.sym == "Client";
         node.visit_children_with(self);
     }
 }

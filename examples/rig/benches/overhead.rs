@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use modrail::{Engine, Isolation};
+use modrail::Mods;
 use modrail_rig_example::with_mods;
 use rig_core::message::ToolName;
 use rig_core::tool::{DynamicTool, ToolOutput};
@@ -25,7 +25,7 @@ async fn median_ms(tool: &DynamicTool, size: usize) -> f64 {
 fn main() {
     modrail::run_worker_if_asked();
     let folder = tempfile::tempdir().unwrap();
-    let mut builder = Engine::new(Isolation::Process).unwrap().session();
+    let mut builder = Mods::builder().home(folder.path().join("home"));
     for at in 0..8 {
         let root = folder.path().join(at.to_string());
         for (path, text) in [

@@ -1,53 +1,52 @@
-//! Puts a session's Mods around a Rig tool.
+//! Puts Mods around a Rig tool.
 
-use modrail::{Session, ToolRequest, ToolResult};
+use std::sync::Mutex;
+
+use modrail::{Ending, Mods, ToolInput, ToolRequest, ToolResponse};
 use rig_core::message::ToolResultContent;
-use rig_core::serde_json::{Value as Json, json};
+use rig_core::serde_json::Value as Json;
 use rig_core::tool::{DynamicTool, ToolExecutionError, ToolOutput};
 
-/// Rig's own result, which comes back whole if the Mods leave it alone.
-struct Ran(Result<ToolOutput, ToolExecutionError>);
+type RigResult = Result<ToolOutput, ToolExecutionError>;
 
-impl modrail::ToolOutput for Ran {
-    fn record(&self) -> Json {
-        match &self.0 {
-            Ok(output) => json!({ "output": output.render() }),
-            Err(error) => json!({ "error": error.model_output().render() }),
+async fn call(mods: &Mods, tool: &DynamicTool, input: Json) -> RigResult {
+    // Rig's own result of each run, which comes back whole if the Mods leave it alone.
+    let results = Mutex::new(Vec::new());
+    let run = async |call: ToolInput| {
+        let result = tool.execute(Json::clone(&call.input)).await;
+        let response = match &result {
+            Ok(output) => ToolResponse::text(output.render()),
+            Err(error) => ToolResponse::error(error.model_output().render()),
+        };
+        results.lock().expect("no holder panics").push(result);
+        response
+    };
+    let request = ToolRequest::new(uuid::Uuid::new_v4(), tool.name().to_string(), input);
+    let report = mods.run_tool(request, &run).await;
+    let result = match (&report.ending, report.run) {
+        (Ending::Native, Some(run)) => results.lock().expect("no holder panics").remove(run),
+        _ if report.is_error => Err(ToolExecutionError::refused(&report.text)),
+        _ => Ok(ToolOutput::text(&report.text)),
+    };
+    let with_context = |output: &ToolOutput| {
+        let more = report.context.iter().map(ToolResultContent::text);
+        ToolOutput::content(output.as_content().iter().cloned().chain(more).collect())
+    };
+    match result {
+        _ if report.context.is_empty() => result,
+        Ok(output) => with_context(&output),
+        Err(error) => {
+            let output = with_context(error.model_output())?;
+            Err(error.with_model_output(output))
         }
-    }
-
-    fn is_error(&self) -> bool {
-        self.0.is_err()
     }
 }
 
 /// The same tool, but each call goes through the Mods.
-pub fn with_mods(session: &Session, tool: DynamicTool) -> DynamicTool {
-    let (session, definition) = (session.clone(), tool.definition());
+pub fn with_mods(mods: &Mods, tool: DynamicTool) -> DynamicTool {
+    let (mods, definition) = (mods.clone(), tool.definition());
     DynamicTool::new(definition.name, definition.description, definition.parameters, move |input| {
-        let (session, tool) = (session.clone(), tool.clone());
-        Box::pin(async move {
-            let request = ToolRequest::new(uuid::Uuid::new_v4(), tool.name().to_string(), input);
-            let run = async |input: Json| Ran(tool.execute(input).await);
-            let mut outcome = session.run_tool(request, |input| run(Json::clone(&input))).await;
-            let context = std::mem::take(&mut outcome.context);
-            let result = match outcome.result {
-                ToolResult::Native(Ran(result)) => result,
-                _ if outcome.is_error() => Err(ToolExecutionError::refused(outcome.text())),
-                _ => Ok(ToolOutput::text(outcome.text())),
-            };
-            let with_context = |output: &ToolOutput| {
-                let more = context.iter().map(ToolResultContent::text);
-                ToolOutput::content(output.as_content().iter().cloned().chain(more).collect())
-            };
-            match result {
-                _ if context.is_empty() => result,
-                Ok(output) => with_context(&output),
-                Err(error) => {
-                    let output = with_context(error.model_output())?;
-                    Err(error.with_model_output(output))
-                }
-            }
-        })
+        let (mods, tool) = (mods.clone(), tool.clone());
+        Box::pin(async move { call(&mods, &tool, input).await })
     })
 }

@@ -1,6 +1,6 @@
 //! A real Rig agent, against a scripted model on the loopback interface.
 
-use modrail::{Engine, Isolation};
+use modrail::{Isolation, Mods};
 use modrail_rig_example::with_mods;
 use rig_agent::AgentBuilder;
 use rig_core::message::ToolName;
@@ -55,8 +55,9 @@ fn serve_model() -> String {
 
 #[tokio::test]
 async fn a_mod_denies_rewrites_and_replaces() {
-    let engine = Engine::new(Isolation::Thread).unwrap();
-    let session = engine.session().plugin_dir("tests/mod").start().await.unwrap();
+    let home = tempfile::tempdir().unwrap();
+    let builder = Mods::builder().isolation(Isolation::Thread).home(home.path());
+    let mods = builder.plugin_dir("tests/mod").start().await.unwrap();
     let echo = DynamicTool::new(
         ToolName::new("echo").unwrap(),
         "Echoes",
@@ -70,7 +71,7 @@ async fn a_mod_denies_rewrites_and_replaces() {
     let model = OpenAIConfig::new("key").with_base_url(serve_model()).client().chat("scripted");
     let agent = AgentBuilder::new(model)
         .default_max_turns(3)
-        .dynamic_tool(with_mods(&session, echo))
+        .dynamic_tool(with_mods(&mods, echo))
         .build();
     let answer = agent.prompt("Go").await.unwrap().to_string();
     for result in ["Denied by picky: not that", "echo rewritten", "echo replace, replaced"] {

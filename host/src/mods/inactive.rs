@@ -10,7 +10,10 @@ use crate::{Capability, Error, LoadError, LoadStage, Notice, UnsupportedEvents};
 const ALWAYS_SERVED: &str = "clock. env. fs. http. process. store. agent.limits command.list \
     command.run config.list config.set session.cwd session.id session.info session.model session.repo \
     session.root session.surface session.version session.waitUntil settings.read tool.list \
-    ui.notice ui.notify ui.status ui.toast";
+    ui.notice ui.notify ui.resolve ui.status ui.toast";
+
+/// A Mod can raise these too, but a hook on one is there for the host's.
+const ONLY_OF_HOSTS: [&str; 2] = ["command.run", "ui.render"];
 
 /// The parts of a Mod that do nothing in some host.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -60,7 +63,7 @@ impl Inactive {
                     Self::is_served(&row.name, catalogue, capabilities) && row.kind != Kind::Engine;
                 matches!(row.kind, Kind::Call | Kind::Notification)
                     || Self::is_raised(&row.name, capabilities)
-                    || (is_of_mods && row.name != "ui.render")
+                    || (is_of_mods && !ONLY_OF_HOSTS.contains(&&*row.name))
                     || is_hosts_own(&row.name)
             });
             let field = |key| hook.matcher.as_ref()?.field(key);

@@ -197,9 +197,11 @@ impl Mods {
         content: impl FnOnce() -> Json,
         cancel: Option<&CancellationToken>,
     ) -> Result<Option<(Value, Option<String>)>, Error> {
+        let mut original = Value::Undefined;
         let input = || {
             let mut message = json!({ "type": row.role, "role": row.role });
             message["content"] = content();
+            original = Value::from_json(&message["content"]).unwrap_or_default();
             if row.door == "hook-context" {
                 message["isMeta"] = true.into();
             }
@@ -211,13 +213,14 @@ impl Mods {
             input
         };
         let answer = self.pass("session.append", input, cancel).await?;
-        let Some(answer) = answer.filter(|answer| answer.by.is_some()) else { return Ok(None) };
+        let Some(answer) = answer else { return Ok(None) };
         // Only a Mod's own row can be denied.
         if answer.text("deny").is_some() {
             answer.ignore("deny");
             return Ok(None);
         }
-        Ok(Some((answer.value.get("message").get("content").clone(), answer.by)))
+        let content = answer.value.get("message").get("content").clone();
+        Ok((content != original).then_some((content, answer.by)))
     }
 
     /// The same for a row that is one text.

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ pub struct Linker {
     /// Whether more realms, or a later start, will run this program, so that its bytecode is worth
     /// keeping.
     keeps_bytecode: bool,
+    /// The Mod's folder, if `import.meta` is to say where a module is.
+    root: Option<PathBuf>,
     /// Closed while guest code runs, so that an `import()` hidden in `eval` finds nothing.
     is_open: Cell<bool>,
 }
@@ -74,7 +77,30 @@ fn evaluate(module: Js) -> Result<Evaluation> {
 
 impl Linker {
     pub fn new(program: Rc<Program>, keeps_bytecode: bool) -> Self {
-        Self { program, keeps_bytecode, is_open: Cell::new(false) }
+        Self { program, keeps_bytecode, root: None, is_open: Cell::new(false) }
+    }
+
+    pub fn located_at(self, root: Option<&Path>) -> Self {
+        Self { root: root.map(Path::to_owned), ..self }
+    }
+
+    fn fill_import_meta(&self, declared: &Js, module: &Module) -> Result<()> {
+        let Some(root) = self.root.as_ref().filter(|_| module.code().contains("import.meta"))
+        else {
+            return Ok(());
+        };
+        let ctx = declared.ctx();
+        // SAFETY: the value is a module, and the object is ours to own.
+        let meta: super::Object = unsafe {
+            let definition = qjs::JS_VALUE_GET_PTR(declared.as_raw()).cast();
+            own(ctx, qjs::JS_GetImportMeta(raw(ctx), definition))
+        }?
+        .get()?;
+        let file = root.join(module.path());
+        let folder = file.parent().unwrap_or(root);
+        meta.set("url", url::Url::from_file_path(&file).map(String::from).unwrap_or_default())?;
+        let places = [("dir", folder), ("dirname", folder), ("path", &file), ("filename", &file)];
+        places.into_iter().try_for_each(|(key, path)| meta.set(key, &*path.to_string_lossy()))
     }
 
     /// # Safety
@@ -204,7 +230,9 @@ unsafe extern "C" fn load(
     let (ctx, path, linker) = unsafe { arguments(ctx, path, linker) };
     // `resolve` gives only the paths of the program's modules.
     let Some(module) = linker.program.module(path) else { return null_mut() };
-    let declared = linker.declare(&ctx, module);
+    let declared = linker
+        .declare(&ctx, module)
+        .and_then(|declared| linker.fill_import_meta(&declared, module).map(|()| declared));
     // SAFETY: the value is a module, whose definition the context keeps alive after it is dropped.
     declared.map_or(null_mut(), |module| unsafe { qjs::JS_VALUE_GET_PTR(module.as_raw()) }.cast())
 }

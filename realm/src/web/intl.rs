@@ -10,7 +10,9 @@ use icu_collator::options::{CaseLevel, CollatorOptions, Strength};
 use icu_collator::preferences::CollationNumericOrdering;
 use icu_collator::{Collator, CollatorPreferences};
 use icu_datetime::fieldsets::builder::{DateFields, FieldSetBuilder, ZoneStyle};
-use icu_datetime::options::{Length, TimePrecision, YearStyle};
+use icu_datetime::fieldsets::enums::DateFieldSet;
+use icu_datetime::options::{Length, SubsecondDigits, TimePrecision, YearStyle};
+use icu_datetime::pattern::{DateTimePattern, FixedCalendarDateTimeNames};
 use icu_datetime::preferences::HourCycle;
 use icu_datetime::{DateTimeFormatter, DateTimeFormatterPreferences};
 use icu_decimal::options::GroupingStrategy;
@@ -26,7 +28,7 @@ use icu_plurals::PluralRules;
 use icu_segmenter::{GraphemeClusterSegmenter, SentenceSegmenter, WordSegmenter};
 use jiff::tz::TimeZone;
 use modrail_bus::{Value, record};
-use writeable::{Part, PartsWrite, Writeable};
+use writeable::{Part, PartsWrite, TryWriteable, Writeable};
 
 use super::text;
 
@@ -55,6 +57,7 @@ pub fn compute(what: &str, input: &Value) -> Result<Value> {
         }
         "number" => number(&locale, input).map(Value::from),
         "date" => date(&locale, input),
+        "weekday" => weekday(&locale, input).map(Value::from),
         "relative" => relative(&locale, input).map(Value::from),
         "plural" => plural(&locale, input).map(Value::from),
         "list" => list(&locale, input).map(Value::from),
@@ -111,7 +114,14 @@ fn number(locale: &Locale, input: &Value) -> Result<String> {
     let number = decimal(input)?;
     let is_ungrouped = *input.get("useGrouping") == Value::Bool(false);
     let grouping = if is_ungrouped { GroupingStrategy::Never } else { GroupingStrategy::Auto };
-    let plain = || DecimalFormatter::try_new(locale.into(), grouping.into()).map_err(why);
+    let is_compact = text(input.get("notation")) == "compact";
+    let unadorned = |number: Decimal| {
+        if is_compact {
+            return compact(locale, &number, input);
+        }
+        let formatter = DecimalFormatter::try_new(locale.into(), grouping.into()).map_err(why)?;
+        Ok(formatter.format(&rounded(number, input)).to_string())
+    };
     match text(input.get("style")) {
         "percent" => {
             let formatter =
@@ -124,33 +134,60 @@ fn number(locale: &Locale, input: &Value) -> Result<String> {
                 CurrencyFormatter::try_new_symbol(locale.into(), code, Default::default())
                     .map_err(why)?;
             let shown = formatter.format_fixed_decimal(&number).to_string();
-            if input.get("maximumFractionDigits").is_undefined() {
+            if !is_compact && input.get("maximumFractionDigits").is_undefined() {
                 return Ok(shown);
             }
             // The formatter insists on the currency's own digits, so they are replaced afterwards.
             let start = shown.find(char::is_numeric).unwrap_or(0);
             let end = shown.trim_end_matches(|c: char| !c.is_numeric()).len().max(start);
-            let amount = rounded(number, input).with_sign_display(SignDisplay::Never);
-            Ok(format!("{}{}{}", &shown[..start], plain()?.format(&amount), &shown[end..]))
+            let amount = unadorned(number.with_sign_display(SignDisplay::Never))?;
+            Ok(format!("{}{amount}{}", &shown[..start], &shown[end..]))
         }
-        _ if text(input.get("notation")) == "compact" => {
-            let formatter = match text(input.get("compactDisplay")) {
-                "long" => CompactDecimalFormatter::try_new_long(locale.into(), Default::default()),
-                _ => CompactDecimalFormatter::try_new_short(locale.into(), Default::default()),
-            };
-            let formatter = formatter.map_err(why)?;
-            let scaled = |magnitude| {
-                let exponent = formatter.compact_exponent_for_magnitude(magnitude);
-                (rounded(shifted(number.clone(), -i16::from(exponent)), input), exponent)
-            };
-            // Rounding can carry it into the next unit, as 999,999 becomes 1M.
-            let (first, exponent) = scaled(number.nonzero_magnitude_start());
-            let (significand, exponent) =
-                scaled(first.nonzero_magnitude_start() + i16::from(exponent));
-            Ok(formatter.format_with_exponent(&significand, exponent).map_err(why)?.to_string())
-        }
-        _ => Ok(plain()?.format(&rounded(number, input)).to_string()),
+        _ => unadorned(number),
     }
+}
+
+fn compact(locale: &Locale, number: &Decimal, input: &Value) -> Result<String> {
+    let formatter = match text(input.get("compactDisplay")) {
+        "long" => CompactDecimalFormatter::try_new_long(locale.into(), Default::default()),
+        _ => CompactDecimalFormatter::try_new_short(locale.into(), Default::default()),
+    };
+    let formatter = formatter.map_err(why)?;
+    let scaled = |magnitude| {
+        let exponent = formatter.compact_exponent_for_magnitude(magnitude);
+        (rounded(shifted(number.clone(), -i16::from(exponent)), input), exponent)
+    };
+    // Rounding can carry it into the next unit, as 999,999 becomes 1M.
+    let (first, exponent) = scaled(number.nonzero_magnitude_start());
+    let (significand, exponent) = scaled(first.nonzero_magnitude_start() + i16::from(exponent));
+    Ok(formatter.format_with_exponent(&significand, exponent).map_err(why)?.to_string())
+}
+
+fn local_date(local: jiff::civil::DateTime) -> Result<icu_calendar::Date<icu_calendar::Iso>> {
+    icu_calendar::Date::try_new_iso(local.year().into(), local.month() as u8, local.day() as u8)
+        .map_err(why)
+}
+
+fn moment(input: &Value) -> Result<jiff::Timestamp> {
+    jiff::Timestamp::from_millisecond(input.get("value").as_number().unwrap_or_default() as i64)
+        .map_err(why)
+}
+
+/// No set of fields has the narrow name, so this goes by a pattern.
+fn weekday(locale: &Locale, input: &Value) -> Result<String> {
+    let pattern = match text(input.get("width")) {
+        "long" => "EEEE",
+        "narrow" => "EEEEE",
+        _ => "EEE",
+    };
+    let pattern: DateTimePattern = pattern.parse().map_err(why)?;
+    let day = local_date(zone(input)?.to_datetime(moment(input)?))?;
+    let mut names =
+        FixedCalendarDateTimeNames::<icu_calendar::Gregorian, DateFieldSet>::try_new(locale.into())
+            .map_err(why)?;
+    let day = day.to_calendar(icu_calendar::Gregorian);
+    let shown = names.include_for_pattern(&pattern).map_err(why)?.format(&day);
+    Ok(shown.try_write_to_string().map_err(|(error, _)| why(error))?.into_owned())
 }
 
 fn zone(input: &Value) -> Result<TimeZone> {
@@ -194,9 +231,7 @@ impl PartsWrite for Parts {
 }
 
 fn date(locale: &Locale, input: &Value) -> Result<Value> {
-    let milliseconds = input.get("value").as_number().unwrap_or_default() as i64;
-    let zone = zone(input)?;
-    let moment = jiff::Timestamp::from_millisecond(milliseconds).map_err(why)?;
+    let (zone, moment) = (zone(input)?, moment(input)?);
     let local = zone.to_datetime(moment);
     let mut fields = FieldSetBuilder::new();
     fields.date_fields = match text(input.get("fields")) {
@@ -221,12 +256,19 @@ fn date(locale: &Locale, input: &Value) -> Result<Value> {
     fields.time_precision = match text(input.get("precision")) {
         "hour" => Some(TimePrecision::Hour),
         "minute" => Some(TimePrecision::Minute),
-        "second" => Some(TimePrecision::Second),
+        "second" => digits(input, "fractionalSecondDigits")
+            .and_then(|count| SubsecondDigits::try_from_int(count as u8))
+            .map(TimePrecision::Subsecond)
+            .or(Some(TimePrecision::Second)),
         _ => None,
     };
     fields.zone_style = match text(input.get("timeZoneName")) {
         "short" => Some(ZoneStyle::SpecificShort),
         "long" => Some(ZoneStyle::SpecificLong),
+        "shortOffset" => Some(ZoneStyle::LocalizedOffsetShort),
+        "longOffset" => Some(ZoneStyle::LocalizedOffsetLong),
+        "shortGeneric" => Some(ZoneStyle::GenericShort),
+        "longGeneric" => Some(ZoneStyle::GenericLong),
         _ => None,
     };
     let is_set = |key| *input.get(key) == Value::Bool(true);
@@ -239,15 +281,10 @@ fn date(locale: &Locale, input: &Value) -> Result<Value> {
     }
     let formatter = DateTimeFormatter::try_new(preferences, fields.build_composite().map_err(why)?)
         .map_err(why)?;
-    let date = icu_calendar::Date::try_new_iso(
-        local.year().into(),
-        local.month() as u8,
-        local.day() as u8,
-    )
-    .map_err(why)?;
-    let time =
-        icu_time::Time::try_new(local.hour() as u8, local.minute() as u8, local.second() as u8, 0)
-            .map_err(why)?;
+    let date = local_date(local)?;
+    let [hour, minute, second] = [local.hour(), local.minute(), local.second()].map(|n| n as u8);
+    let time = icu_time::Time::try_new(hour, minute, second, local.subsec_nanosecond() as u32)
+        .map_err(why)?;
     let offset = icu_time::zone::UtcOffset::try_from_seconds(zone.to_offset(moment).seconds()).ok();
     let zone = icu_time::TimeZone::from_iana_id(zone.iana_name().unwrap_or("UTC"))
         .with_offset(offset)

@@ -50,25 +50,27 @@ pub const AGENT: Agent = Agent {
     obstacles,
 };
 
+/// Whether a command is one patch and nothing else. Codex does not run that, but raises hooks for
+/// the patch.
+fn is_only_patch(command: &str) -> bool {
+    let lines: Vec<_> = command.trim_end().lines().collect();
+    let [first, patch @ .., end] = &lines[..] else { return false };
+    let invocation = match first.split_once(" && ") {
+        Some((change, rest)) if change.starts_with("cd ") => rest,
+        _ => first,
+    };
+    let delimiter = invocation.strip_prefix("apply_patch <<").unwrap_or_default();
+    !first.replacen(" && ", " ", 1).contains([';', '|', '&', '$', '`', '('])
+        && delimiter.trim().trim_matches(['\'', '"']) == *end
+        && patch.first() == Some(&"*** Begin Patch")
+        && !patch.contains(end)
+}
+
 /// A command that reads nothing and prints nothing until it ends. Output that comes earlier reaches
 /// the model past every hook, and so does text that the model types into a running command.
 pub fn hold_output(command: &str) -> Option<String> {
-    // Codex does not run this form, but raises hooks for the patch in it.
-    let mut lines = command.trim_end().lines();
-    let invocation = lines.next()?.rsplit("&& ").next()?;
-    let is_plain =
-        |line: &str| !line.contains([';', '|', '$', '`', '(']) && line.matches('&').count() <= 2;
-    let is_patch = invocation.starts_with("apply_patch <<")
-        && command.lines().next().is_some_and(|first| {
-            is_plain(first) && (first == invocation || first.starts_with("cd "))
-        })
-        && lines.clone().all(|line| {
-            line.starts_with(['*', '+', '-', ' ', '@'])
-                || line.is_empty()
-                || Some(line) == lines.clone().next_back()
-        });
     let quoted = format!("'{}'", command.replace('\'', r"'\''"));
-    (!is_patch).then(|| {
+    (!is_only_patch(command)).then(|| {
         format!(
             r#"held=$(eval {quoted} </dev/null 2>&1); code=$?; printf '%s\n' "$held"; [ $code = 0 ] || echo "{EXIT_MARK}$code."; exit $code"#
         )
@@ -154,4 +156,24 @@ fn obstacles(agent: &Agent, file: &Path, workspace: &Path) -> Vec<String> {
         found.push("its hooks are not trusted, so it skips them; start `codex` once, and accept them there".to_owned());
     }
     found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::hold_output;
+
+    #[test]
+    fn only_a_lone_patch_is_not_held() {
+        let patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a\n+b\n*** End Patch\nEOF";
+        assert_eq!(hold_output(patch), None);
+        assert_eq!(hold_output(&format!("cd src && {patch}\n")), None);
+        for command in [
+            format!("{patch}\n cat secret; sleep 20\nEOF"),
+            format!("cat secret && {patch}"),
+            format!("cd $(cat secret) && {patch}"),
+            patch.replacen("'EOF'", "'EOF' & cat secret", 1),
+        ] {
+            assert!(hold_output(&command).is_some(), "{command}");
+        }
+    }
 }

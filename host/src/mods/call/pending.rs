@@ -60,6 +60,7 @@ pub struct PendingCall {
     lane_place: LanePlace,
     cancel: CancellationToken,
     parked_at: Option<std::time::Instant>,
+    is_checked_by_host: bool,
 }
 
 impl Mods {
@@ -89,6 +90,7 @@ impl Mods {
             lane_place,
             cancel,
             parked_at: None,
+            is_checked_by_host: true,
         }
     }
 
@@ -135,8 +137,23 @@ impl PendingCall {
         &self.id
     }
 
+    /// For a host that has no say of its own: each [`CallStep::Check`] is allowed, and not given.
+    pub fn without_host_check(mut self) -> Self {
+        self.is_checked_by_host = false;
+        self
+    }
+
     /// What to do next. Until a step has been answered, this gives it again.
     pub async fn step(&mut self) -> CallStep {
+        loop {
+            match self.next_step().await {
+                CallStep::Check(_) if !self.is_checked_by_host => self.decide(Verdict::Allow),
+                step => return step,
+            }
+        }
+    }
+
+    async fn next_step(&mut self) -> CallStep {
         loop {
             if let Some(report) = &self.report {
                 return CallStep::Done(Arc::clone(report));

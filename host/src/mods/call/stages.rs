@@ -299,7 +299,8 @@ impl Stages {
         let answer =
             passage.withdrawal.run_until_cancelled(raised).await.ok_or(Halt::Cancelled)??;
         let Some(answer) = answer else { return Ok(None) };
-        answer.honours(&["allow", "ask", "deny", "block", "updatedInput", "additionalContext"]);
+        // A Mod can only tighten the host's verdict, so `allow` gets a notice.
+        answer.honours(&["ask", "deny", "block", "updatedInput", "additionalContext"]);
         self.notes.extend(answer.context());
         if let Some(reason) = answer.text("deny").or(answer.text("block")) {
             passage.record.tightened_by.clone_from(&answer.by);
