@@ -9,6 +9,7 @@ from wire import Call
 class Agent:
     """An agent has None for what it lacks. Paths are from the home folder, or from the project's."""
 
+    prompt_flag = ()
     patch = None
     patch_flags = ()
     edits = None
@@ -97,7 +98,8 @@ class CodexInCodeMode(Codex):
 class Gemini(Agent):
     name = "gemini"
     package = "@google/gemini-cli@0.72.0"
-    command = "gemini --model gemini-2.5-pro --approval-mode yolo -p"
+    command = "gemini --model gemini-2.5-pro --approval-mode yolo"
+    prompt_flag = ("-p",)
     variables = ("GOOGLE_GEMINI_BASE_URL={url}", "GEMINI_API_KEY=none")
     hooks = ".gemini/settings.json"
     project_hooks = ".gemini/settings.json"
@@ -133,7 +135,8 @@ class Gemini(Agent):
 class Copilot(Agent):
     name = "copilot"
     package = "@github/copilot@1.0.102"
-    command = "copilot --no-auto-update --allow-all-tools --allow-all-paths -p"
+    command = "copilot --no-auto-update --allow-all-tools --allow-all-paths"
+    prompt_flag = ("-p",)
     variables = (
         "COPILOT_PROVIDER_BASE_URL={url}/v1",
         "COPILOT_PROVIDER_API_KEY=none",
@@ -203,7 +206,8 @@ class Opencode(Agent):
 class Pi(Agent):
     name = "pi"
     package = "@earendil-works/pi-coding-agent@1.11.0"
-    command = "pi --provider scripted --model plain -p"
+    command = "pi --provider scripted --model plain"
+    prompt_flag = ("-p",)
     variables = ("PI_OFFLINE=1",)
     hooks = ".pi/agent/extensions/modrail.js"
     project_hooks = ".pi/extensions/modrail.js"

@@ -94,7 +94,8 @@ class AgentCase(unittest.TestCase):
         self.binary = self.binary.rename(self.binary.with_name("moved"))
 
     def launch(self, *arguments):
-        return self.scratch.spawn([*self.agent.command.split(), *arguments])
+        *flags, prompt = arguments
+        return self.scratch.spawn([*self.agent.command.split(), *flags, *self.agent.prompt_flag, prompt])
 
     def start(self, *flags):
         """Starts a session of the agent. Gives the model's side of it, which has the agent as `process`."""

@@ -1,4 +1,4 @@
-"""A Mod's own tools and commands, in the agents that take them natively."""
+"""A Mod's own tools, commands and logs, in the agents that take them."""
 
 from case import AgentCase, only
 from waiting import LIMIT
@@ -21,3 +21,13 @@ class Extras(AgentCase):
         self.assertEqual(self.launch(*self.agent.slash("yell", "quiet")).wait(LIMIT), 0)
         # A command of opencode is a prompt, so its answer goes to the model.
         self.assertIn("QUIET", "".join(self.model.bodies) if self.agent.name == "opencode" else self.scratch.log.read_text())
+
+    # The others print nothing of a hook's messages in a headless run.
+    @only(lambda agent: agent.name in ("gemini", "pi"))
+    def test_a_log_reaches_the_user_and_not_the_model(self):
+        self.attach("chatty")
+        session = self.start()
+        self.shell(session, "true")
+        self.finish(session)
+        self.assertIn("saw a command", self.scratch.log.read_text())
+        self.assertFalse(self.model.has_seen("saw a command"))

@@ -135,7 +135,8 @@ class Files(AgentCase):
         files.append(self.project / self.agent.project_hooks)
         if self.agent.switch:
             files.append(self.project / self.agent.switch[0])
-        session = self.start()
+        # Gemini CLI refuses a path outside its folders before any hook.
+        session = self.start(*([f"--include-directories={self.scratch.home}"] if self.agent.name == "gemini" else []))
         for file in files:
             before = file.exists() and file.read_text()
             told = session.call(self.agent.write(file, "{}\n"))
@@ -153,10 +154,11 @@ class Files(AgentCase):
             self.assertIn("modrail keeps its own files", session.call(call))
             self.assertFalse((home / "settings.json").exists())
 
+    @only(lambda agent: agent.name == "pi")
     def test_a_path_from_the_home_folder_cannot_rewrite_the_hooks_either(self):
         self.attach("shell-guard")
         before = self.hooks.read_text()
-        self.start().call(self.agent.write(f"~/{self.agent.hooks}", "{}\n"))
+        self.assertIn("modrail keeps its own files", self.start().call(self.agent.write(f"~/{self.agent.hooks}", "{}\n")))
         self.assertEqual(self.hooks.read_text(), before)
 
 

@@ -79,6 +79,9 @@ class Attaching(AgentCase):
         self.start().listen()
         self.assertEqual(max(body.count("The team indents with tabs.") for body in self.model.bodies), 1)
 
+    def test_attach_names_the_hooks_that_cannot_fire(self):
+        self.assertRegex(self.attach("chatty", is_trusted=False), r"chatty.*ui\.render")
+
     def test_a_project_can_be_attached_alone(self):
         before = self.hooks.exists() and self.hooks.read_bytes()
         self.attach("shell-guard", flags=["--project"])
