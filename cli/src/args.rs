@@ -50,7 +50,7 @@ pub enum Subcommand {
     Hook { event: String, attachment: PathBuf },
     /// The process that keeps an attached session's Mods
     #[command(hide = true)]
-    Resident { attachment: PathBuf },
+    Resident { attachment: PathBuf, agent_process: Option<i32> },
     /// Put Mods in front of a stdio MCP server
     Mcp(McpArgs),
     /// Offer the embedding API as JSON-RPC on standard input and output

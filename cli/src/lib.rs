@@ -65,7 +65,9 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Subcommand::Detach(target)) => attach::detach(&target)?,
         Some(Subcommand::Doctor) => return block_on(attach::doctor()).map(status),
         Some(Subcommand::Hook { event, attachment }) => attach::hook(&event, &attachment)?,
-        Some(Subcommand::Resident { attachment }) => block_on(attach::reside(&attachment))?,
+        Some(Subcommand::Resident { attachment, agent_process }) => {
+            block_on(attach::reside(&attachment, agent_process))?
+        }
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => manage::extensions(&Home::locate()?, action)?,
         Some(Subcommand::Trust { revoke }) => manage::trust(&Home::locate()?, !revoke)?,

@@ -14,6 +14,7 @@ interface Parts {
   optional: ReturnType<typeof import('./optional.js').default>;
   intl: ReturnType<typeof import('./intl.js').default>;
   methods: { events: Table; special: Table };
+  'last-match': void;
   nouns: { wrap(hook: Fn): Fn };
   show: ReturnType<typeof import('./show.js').default>;
   state: Table;
@@ -83,6 +84,10 @@ interface Engine {
   elements(surface: string): Record<string, boolean>;
   /** Why the surface cannot draw the tree, if it cannot. */
   checkTree(tree: unknown, surface: string): string | undefined;
+  /** A deep copy, if the value is plain data. */
+  clonePlain(value: unknown): unknown;
+  /** A finite number in the default style. */
+  formatDecimal(locale: string, value: number): string;
   encode(text: string): Uint8Array;
   decode(bytes: Uint8Array, isFatal: boolean): string;
   digest(algorithm: string, bytes: Uint8Array): Uint8Array | undefined;

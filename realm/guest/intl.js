@@ -200,7 +200,10 @@ export default function (engine) {
 
   /** @type {Table} */
   const onPrototypes = {
-    number: (value, locales, options) => formatNumber(resolve('NumberFormat', locales, options), value.valueOf()),
+    number: (value, locales = 'en-US', options) =>
+      options === undefined && typeof locales === 'string' && locales !== 'default' && Number.isFinite(value)
+        ? engine.formatDecimal(locales, value)
+        : formatNumber(resolve('NumberFormat', locales, options), value.valueOf()),
     lowerCase: (text, locales) => plainCase(text, locales).toLowerCase(),
     upperCase: (text, locales) => plainCase(text, locales).toUpperCase(),
     dateAndTime: dateMethod('dateAndTime'),

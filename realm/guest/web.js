@@ -7,6 +7,14 @@ function bytesOf(data) {
   throw new TypeError('the data must be an ArrayBuffer or a view of one');
 }
 
+/** @type {(first: Uint8Array, second: Uint8Array) => Uint8Array} */
+function joined(first, second) {
+  const bytes = new Uint8Array(first.length + second.length);
+  bytes.set(first);
+  bytes.set(second, first.length);
+  return bytes;
+}
+
 /**
  * How many bytes at the end are the start of a character that has not ended.
  * @param {Uint8Array} bytes
@@ -77,15 +85,13 @@ export default function (engine) {
 
     decode(data = new Uint8Array(), { stream = false } = {}) {
       const more = bytesOf(data);
-      const bytes = new Uint8Array(this.#held.length + more.length);
-      bytes.set(this.#held);
-      bytes.set(more, this.#held.length);
+      const bytes = this.#held.length > 0 ? joined(this.#held, more) : more;
       const end = bytes.length - (stream ? unfinished(bytes) : 0);
       this.#held = bytes.slice(end);
       const text = end > 0 ? engine.decode(bytes.subarray(0, end), this.fatal) : '';
       const keepsMark = this.ignoreBOM || this.#hasBegun;
       this.#hasBegun = stream && (this.#hasBegun || text !== '');
-      return keepsMark ? text : text.replace(/^\ufeff/, '');
+      return keepsMark || text[0] !== '\ufeff' ? text : text.slice(1);
     }
   }
 
@@ -113,5 +119,5 @@ export default function (engine) {
     },
   };
 
-  return { TextEncoder, TextDecoder, crypto, structuredClone: (/** @type {unknown} */ value) => clone(value, new Map()) };
+  return { TextEncoder, TextDecoder, crypto, structuredClone: (/** @type {unknown} */ value) => engine.clonePlain(value) ?? clone(value, new Map()) };
 }

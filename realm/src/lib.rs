@@ -11,6 +11,7 @@
 mod binding;
 mod calls;
 mod errors;
+mod fast;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod kit;
@@ -66,6 +67,7 @@ struct RealmState {
     watch: Rc<Watch>,
     linker: Rc<Linker>,
     converter: Rc<Converter>,
+    fast: Rc<fast::FastPaths>,
     prelude: OnceCell<Prelude>,
     parts: RefCell<FxHashMap<&'static str, Js>>,
     registrations: RefCell<Registrations>,
@@ -124,6 +126,7 @@ impl Realm {
                 &shared.profile.limits,
             )
             .map_err(cannot_make)?,
+            fast: fast::FastPaths::new(&vm.ctx, &vm.watch).map_err(cannot_make)?,
             prelude: OnceCell::new(),
             parts: RefCell::default(),
             registrations: RefCell::default(),

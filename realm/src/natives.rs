@@ -14,6 +14,8 @@ use super::binding::{self, Ctx, Function, Js, Object, Result};
 use super::calls::CallOptions;
 use super::run::{Api, Next};
 
+const COMPARE: &std::ffi::CStr = c"localeCompare";
+
 /// Taken before any guest code has run.
 pub struct Prelude {
     /// The prototype of each `$`.
@@ -161,7 +163,14 @@ impl RealmState {
             "cwd": &*self.shared.cwd,
         };
         engine.set("facts", self.converter.inward(&facts)?)?;
+        let has_regexp = self.linker.program.uses.has_regexp;
+        self.fast.install(|global, name| name != COMPARE && (has_regexp || global != "RegExp"))?;
+        if has_regexp {
+            self.fast.set_regexp_helpers(&self.part("regexp", &engine)?.get()?)?;
+        }
         let made: Object = self.part("prelude", &engine)?.get()?;
+        // The prelude has only now put in the method that knows locales.
+        self.fast.install(|_, name| name == COMPARE && rules.has_web_globals)?;
         let prelude = Prelude {
             api: made.get("api")?,
             next: made.get("next")?,

@@ -89,17 +89,22 @@ pub const NATIVES: &[(&str, Native)] = &[
             .into_js(&state.ctx)
     }),
     ("encode", |state, args| {
-        TypedArray::<u8>::new_copy(state.ctx.clone(), binding::to_text(&args[0])?.as_bytes())?
+        TypedArray::<u8>::new_copy(state.ctx.clone(), binding::utf8_of(&args[0])?)?
             .into_js(&state.ctx)
     }),
     ("decode", |state, args| {
         let (bytes, is_fatal) = (binding::bytes_of(&args[0])?, args[1].get::<bool>()?);
-        match String::from_utf8_lossy(&bytes) {
-            std::borrow::Cow::Owned(_) if is_fatal => {
+        match encoding_rs::UTF_8.decode_without_bom_handling(&bytes) {
+            (_, true) if is_fatal => {
                 Err(Exception::throw_type(&state.ctx, "the data is not valid UTF-8"))
             }
-            text => (&*text).into_js(&state.ctx),
+            (text, _) => binding::string_of(&state.ctx, &text),
         }
+    }),
+    ("clonePlain", |state, args| state.fast.clone_plain(&args[0])?.into_js(&state.ctx)),
+    ("formatDecimal", |state, args| {
+        let text = web::format_decimal(&binding::to_text(&args[0])?, args[1].get()?);
+        text.map_err(|why| Exception::throw_range(&state.ctx, &why))?.into_js(&state.ctx)
     }),
     ("digest", |state, args| {
         let digest = web::digest(&binding::to_text(&args[0])?, &binding::bytes_of(&args[1])?);

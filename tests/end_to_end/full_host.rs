@@ -40,7 +40,10 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
     assert_has(prompt, "The tide is high.");
     assert_has(prompt, "Roll!\n\nIt is late.");
     assert_eq!(
-        [&request["tools"][3]["function"]["description"], &request["tools"].as_array().unwrap().last().unwrap()["function"]["name"]],
+        [
+            &request["tools"][3]["function"]["description"],
+            &request["tools"].as_array().unwrap().last().unwrap()["function"]["name"]
+        ],
         ["Shell", "mcp__mod__roll"]
     );
     let heard = host.ask("/go").unwrap();

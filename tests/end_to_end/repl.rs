@@ -141,11 +141,15 @@ fn it_draws_a_band_with_a_border_and_colour_and_numbers_its_controls() {
          on('ui.render', { component: 'AbovePrompt' }, ($, e) => {
            const { Box, Text, Button } = $.ui.resolve(e);
            const more = () => { count += 1; $.ui.invalidate('ui.render'); };
-           return h(Box, { borderStyle: 'round', width: 16 }, h(Text, { color: 'red' }, `日本${count}`), h(Button, { key: 'more', label: 'Up', onPress: more }));
+           return h(Box, { borderStyle: 'round', width: 16, flexDirection: 'column' }, h(Text, { color: 'red' }, `日本${count}`), h(Button, { key: 'more', label: 'Up', onPress: more }));
          });",
     );
     let mut terminal = Terminal::open(&machine);
-    terminal.sees("╭──────────────╮").sees("\x1b[31m日本0").sees("1").sees("Up").sees("> ");
+    terminal
+        .sees("╭──────────────╮")
+        .sees("\x1b[31m日本0\x1b[0m         │")
+        .sees("Up (/press 1)")
+        .sees("> ");
     terminal.types("/press 1\r").sees("日本1");
     Terminal::open_with(&machine, &[("NO_COLOR", "1")]).sees("│日本0");
 }

@@ -78,6 +78,29 @@ impl Attachment {
         agents::named(&self.agent).with_context(|| format!("modrail knows no agent {}", self.agent))
     }
 
+    /// The user's own attachment to the same agent, if this is a project's and both run.
+    fn users_beside(&self, home: &Home, workspace: &Path) -> Option<Self> {
+        self.project.as_ref()?;
+        let agent = self.agent().ok()?;
+        let file = agent.user_folder().ok()?.join(agent.user_file);
+        let users = Self::read(&Self { file, ..self.clone() }.record(home)).ok()?;
+        let runs = users.file != self.file
+            && super::hook_files::is_intact(&users, home).ok()?
+            && (agent.obstacles)(agent, &users.file, workspace).is_empty();
+        runs.then_some(users)
+    }
+
+    /// The same as [`Self::config`], without the Mods that the user's attachment runs already.
+    pub fn config_beside_users(&self, home: &Home, workspace: PathBuf) -> Config {
+        let users = self.users_beside(home, &workspace);
+        let mut config = self.config(home, workspace);
+        if let Some(users) = users {
+            config.plugins.retain(|plugin| !users.plugins.contains(&plugin.dir));
+            config.leaves_out_installed = true;
+        }
+        config
+    }
+
     pub fn config(&self, home: &Home, workspace: PathBuf) -> Config {
         let mut config = Config::default();
         config.uses_home = true;

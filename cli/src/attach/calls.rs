@@ -52,7 +52,13 @@ impl AttachedSession {
             ["file_path", "filePath", "path"].iter().filter_map(|key| call.input[key].as_str());
         let mut paths = named
             .flat_map(|path| [path, path.trim_start_matches('@')])
-            .map(|path| real_path(self.mods.workspace(), Path::new(path)));
+            .flat_map(|path| {
+                let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
+                [Path::new(path).to_owned()]
+                    .into_iter()
+                    .chain(in_home.map(|(rest, home)| home.join(rest)))
+            })
+            .map(|path| real_path(self.mods.workspace(), &path));
         if writes
             && paths.any(|path| path.is_ok_and(|path| self.mods.authority().is_hosts_own(&path)))
         {
@@ -90,7 +96,7 @@ impl AttachedSession {
     }
 
     pub async fn before_tool(&self, event: Event) -> Outcome {
-        let parts = match Parts::of(&event.name, &event.input) {
+        let parts = match Parts::of(&event) {
             Ok(parts) => parts,
             Err(why) => return Outcome::refusing(why),
         };

@@ -45,6 +45,8 @@ pub struct Event {
     pub subagent: Option<String>,
     pub model: Option<String>,
     pub id: Option<String>,
+    /// Where a patch's relative paths start, if that is not the workspace.
+    pub folder: Option<String>,
     /// A tool or a command.
     pub name: String,
     pub input: Json,

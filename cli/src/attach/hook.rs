@@ -61,6 +61,19 @@ pub fn lock_sockets() -> std::io::Result<File> {
     lock.lock().map(|()| lock)
 }
 
+/// The nearest ancestor that is no shell. Only Linux tells.
+fn agent_process() -> Option<i32> {
+    let mut process = rustix::process::getppid()?.as_raw_pid();
+    loop {
+        let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
+        if !["sh", "bash", "dash", "zsh", "fish", "ksh", "ash"].contains(&field("Name:")?) {
+            return Some(process);
+        }
+        process = field("PPid:")?.parse().ok()?;
+    }
+}
+
 /// The socket is made here and handed over, so the connection need not wait for the process.
 fn start_resident(socket: &Path, record: &Path) -> anyhow::Result<UnixStream> {
     let _lock = lock_sockets()?;
@@ -72,6 +85,7 @@ fn start_resident(socket: &Path, record: &Path) -> anyhow::Result<UnixStream> {
     let stream = UnixStream::connect(socket)?;
     let mut command = Command::new(std::env::current_exe()?);
     command.arg("resident").arg(record).process_group(0);
+    command.args(agent_process().map(|process| process.to_string()));
     command.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     Ok(stream)
 }

@@ -120,7 +120,7 @@ fn wanted(
     };
     let items = names
         .iter()
-        .map(|(moment, name)| Ok((name, item(&command(agent, *moment, binary, record)?))));
+        .map(|(moment, name)| Ok((name, item(*moment, &command(agent, *moment, binary, record)?))));
     let items = items.collect::<anyhow::Result<Vec<_>>>()?;
     edit(file, present.unwrap_or("{}\n"), |root| {
         let top = root.object_value_or_create()?;
@@ -193,10 +193,13 @@ pub fn remove(attachment: &Attachment, home: &Home) -> anyhow::Result<bool> {
                 event.remove();
             }
         }
-        if hooks.properties().is_empty() {
-            for key in ["hooks", "version"].into_iter().filter(|key| was_created(key)) {
-                top.get(key)?.remove();
-            }
+        let is_empty = hooks.properties().is_empty();
+        if is_empty && was_created("hooks") {
+            top.get("hooks")?.remove();
+        }
+        // Hooks that were added to modrail's own file still need it.
+        if was_created("version") && (is_empty || !was_created("")) {
+            top.get("version")?.remove();
         }
         Some(())
     };

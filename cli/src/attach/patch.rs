@@ -1,7 +1,11 @@
 //! A patch or a list of edits, as one `Write` or `Edit` for each file.
 
+use std::path::Path;
+
 use modrail::ToolInput;
 use serde_json::{Value as Json, json};
+
+use super::event::Event;
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
@@ -11,6 +15,8 @@ pub struct Section {
     /// Its lines as they were written.
     source: String,
     tool: &'static str,
+    /// Its path as it was written, and as Mods see it.
+    written: String,
     path: String,
     old: String,
     new: String,
@@ -26,7 +32,7 @@ pub enum Parts<'a> {
     Edits(&'a Json),
 }
 
-fn sections_of(patch: &str) -> Vec<Section> {
+fn sections_of(patch: &str, folder: Option<&str>) -> Vec<Section> {
     let mut sections: Vec<Section> = Vec::new();
     for line in patch.lines() {
         // The agents find a header also among white space.
@@ -42,7 +48,11 @@ fn sections_of(patch: &str) -> Vec<Section> {
             sections.push(Section {
                 source: String::new(),
                 tool,
-                path,
+                path: Path::new(folder.unwrap_or_default())
+                    .join(&path)
+                    .to_string_lossy()
+                    .into_owned(),
+                written: path,
                 old: String::new(),
                 new: String::new(),
                 is_new_file,
@@ -75,7 +85,7 @@ impl Section {
         with_path["file_path"] = path.into();
         if with_path == *run.input {
             return Some(self.source.replacen(
-                &format!(": {}", self.path),
+                &format!(": {}", self.written),
                 &format!(": {path}"),
                 1,
             ))
@@ -90,7 +100,8 @@ impl Section {
 }
 
 impl<'a> Parts<'a> {
-    pub fn of(tool: &'a str, input: &'a Json) -> Result<Self, String> {
+    pub fn of(event: &'a Event) -> Result<Self, String> {
+        let (tool, input) = (&*event.name, &event.input);
         if tool == "edit" && input.get("edits").is_some() {
             return input["edits"]
                 .is_array()
@@ -103,8 +114,8 @@ impl<'a> Parts<'a> {
         let key = ["command", "patchText", "input", "patch"]
             .into_iter()
             .find(|key| input[key].is_string());
-        let sections =
-            sections_of(key.map_or(input, |key| &input[key]).as_str().unwrap_or_default());
+        let patch = key.map_or(input, |key| &input[key]).as_str().unwrap_or_default();
+        let sections = sections_of(patch, event.folder.as_deref());
         if sections.is_empty() {
             return Err("This patch names no file, so the Mods cannot check it.".to_owned());
         }

@@ -20,7 +20,7 @@ use super::hook::{LONGEST_EVENT, lock_sockets};
 use super::session::AttachedSession;
 use crate::signals::Signals;
 
-/// The agent may have been killed, and then no event tells of the end.
+/// No event tells of a session that its user has left.
 const IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 /// A tool that is running, or waiting for approval, still needs its hooks.
 const IDLE_LIMIT_IN_CALL: Duration = Duration::from_secs(24 * 60 * 60);
@@ -49,7 +49,7 @@ impl Resident {
             Home::at(self.record.ancestors().nth(2).context("the attachment is in no home")?);
         let workspace =
             said["cwd"].as_str().map_or_else(std::env::current_dir, |folder| Ok(folder.into()))?;
-        let config = Attachment::read(&self.record)?.config(&home, workspace);
+        let config = Attachment::read(&self.record)?.config_beside_users(&home, workspace);
         let mods = ModsBuilder::from(config).engine(&self.engine).start().await?;
         let session = Rc::new(AttachedSession::new(mods, self.agent, home));
         self.session.replace(Some(Rc::clone(&session)));
@@ -96,7 +96,14 @@ impl Resident {
     }
 }
 
-pub async fn reside(record: &Path) -> anyhow::Result<()> {
+fn has_ended(process: i32) -> bool {
+    let process = rustix::process::Pid::from_raw(process.max(0));
+    process.is_some_and(|process| {
+        rustix::process::test_kill_process(process) == Err(rustix::io::Errno::SRCH)
+    })
+}
+
+pub async fn reside(record: &Path, agent_process: Option<i32>) -> anyhow::Result<()> {
     use std::os::unix::fs::MetadataExt;
     let listener =
         std::os::unix::net::UnixListener::from(rustix::stdio::stdin().try_clone_to_owned()?);
@@ -125,7 +132,8 @@ pub async fn reside(record: &Path) -> anyhow::Result<()> {
             accepted = listener.accept() => drop(serving.spawn_local(Rc::clone(&resident).serve(accepted?.0))),
             _ = patrol.tick() => {
                 let is_replaced = identity(&socket) != own;
-                if is_replaced || !record.exists() || (serving.is_empty() && resident.is_idle()) {
+                let is_unused = resident.is_idle() || agent_process.is_some_and(has_ended);
+                if is_replaced || !record.exists() || (serving.is_empty() && is_unused) {
                     break;
                 }
             }

@@ -179,7 +179,9 @@ impl Surroundings<'_> {
             Some("Code") => prop("source").to_owned(),
             Some("Markdown") => prop("text").to_owned(),
             Some("Image") => format!("[image: {}]", prop("alt")),
-            Some(kind @ ("Client" | "Raster" | "Shader")) => format!("[a {kind} is not shown here]"),
+            Some(kind @ ("Client" | "Raster" | "Shader")) => {
+                format!("[a {kind} is not shown here]")
+            }
             Some(kind) => {
                 let mut text: Styled =
                     children(node).flat_map(|child| self.text_of(child, style)).collect();

@@ -25,6 +25,9 @@ const FAILED: ErrorCode = ErrorCode(-32000);
 /// How long open requests may go on once the input has closed.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
+/// The tasks that tell the host of an aborted turn or a cancelled run, by its kind and id.
+type Watchers = HashMap<(&'static str, String), tokio_util::task::AbortOnDropHandle<()>>;
+
 #[derive(Clone)]
 struct Open {
     name: String,
@@ -33,6 +36,8 @@ struct Open {
     mods: Mods,
     /// The turns that have not ended, by their ids.
     turns: Rc<RefCell<HashMap<String, Turn>>>,
+    host: Rc<Peer>,
+    watchers: Rc<RefCell<Watchers>>,
     /// Cancels its tool calls, also those that no hook hears.
     ended: CancellationToken,
 }
@@ -124,6 +129,7 @@ impl Server {
 
     async fn end(&self, open: &Open) {
         self.sessions.borrow_mut().remove(&open.name);
+        open.watchers.take();
         open.ended.cancel();
         for turn in open.turns.take().into_values() {
             turn.abort().await;

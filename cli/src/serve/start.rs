@@ -71,6 +71,8 @@ impl Server {
             number,
             mods,
             turns: Rc::default(),
+            host: Rc::clone(&self.host),
+            watchers: Rc::default(),
             ended: CancellationToken::new(),
         };
         self.sessions.borrow_mut().insert(name, open);

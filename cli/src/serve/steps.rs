@@ -1,20 +1,24 @@
 //! The host layer's steps: a turn, and a call that is parked between each two of its steps.
 
-use modrail::{Begun, CallStep, ModelError, PendingCall, ToolReport, Turn, TurnEndReason};
+use std::rc::Rc;
+
+use modrail::{Begun, CallStep, ModelError, PendingCall, Prompt, ToolReport, Turn, TurnEndReason};
 use rmcp::model::ErrorData;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::tools::{self, CallParams};
 use super::{Open, engine_error, failed, parse, text};
 use crate::rpc::Answer;
 
-pub const TURN_METHODS: [&str; 7] = [
+pub const TURN_METHODS: [&str; 8] = [
     "turn/begin",
     "turn/systemPrompt",
     "turn/context",
     "turn/reply",
     "turn/goesOn",
+    "turn/finish",
     "turn/abort",
     "turn/fail",
 ];
@@ -27,17 +31,53 @@ impl Open {
     }
 }
 
+impl Open {
+    /// Tells the host if something happens to a turn or a call, until [`Self::stop_watching`].
+    fn watch(
+        &self,
+        key: &'static str,
+        id: &str,
+        method: &'static str,
+        event: impl Future + 'static,
+    ) {
+        let (host, params) = (Rc::clone(&self.host), json!({ "session": self.name, key: id }));
+        let task = tokio::task::spawn_local(async move {
+            event.await;
+            host.notify(method, params);
+        });
+        self.watchers.borrow_mut().insert((key, id.to_owned()), AbortOnDropHandle::new(task));
+    }
+
+    fn stop_watching(&self, key: &'static str, id: &str) {
+        let mut watchers = self.watchers.borrow_mut();
+        watchers.remove(&(key, id.to_owned()));
+        if key == "turn" {
+            watchers.retain(|_, watcher| !watcher.is_finished());
+        }
+    }
+}
+
+async fn begin_turn(open: &Open, params: &Json) -> Answer {
+    let begun = if params["isResumed"] == true {
+        open.mods.resume_turn().await.map(Begun::Turn)
+    } else {
+        let prompt = Prompt::from(text(params, "prompt")?);
+        let is_new = params["isNewConversation"] == true;
+        open.mods.begin_turn(if is_new { prompt.in_new_conversation() } else { prompt }).await
+    };
+    let turn = match begun.map_err(engine_error)? {
+        Begun::Dropped(reason) => return Ok(json!({ "dropped": reason })),
+        Begun::Turn(turn) => turn,
+    };
+    open.turns.borrow_mut().insert(turn.id().to_owned(), turn.clone());
+    let watched = turn.clone();
+    open.watch("turn", turn.id(), "turn/aborted", async move { watched.aborted().await });
+    Ok(json!({ "turn": turn.id(), "prompt": turn.prompt(), "context": turn.take_context() }))
+}
+
 pub async fn serve_turn(open: &Open, method: &str, mut params: Json) -> Answer {
     if method == "turn/begin" {
-        return Ok(
-            match open.mods.begin_turn(text(&params, "prompt")?).await.map_err(engine_error)? {
-                Begun::Dropped(reason) => json!({ "dropped": reason }),
-                Begun::Turn(turn) => {
-                    open.turns.borrow_mut().insert(turn.id().to_owned(), turn.clone());
-                    json!({ "turn": turn.id(), "prompt": turn.prompt(), "context": turn.take_context() })
-                }
-            },
-        );
+        return begin_turn(open, &params).await;
     }
     let turn = open.turn(text(&params, "turn")?)?;
     let answer = match method {
@@ -58,7 +98,12 @@ pub async fn serve_turn(open: &Open, method: &str, mut params: Json) -> Answer {
             let context = if goes_on { turn.take_context() } else { Vec::new() };
             json!({ "goesOn": goes_on, "isAborted": is_aborted, "context": context })
         }),
+        "turn/finish" => {
+            turn.finish().await;
+            Ok(Json::Null)
+        }
         "turn/abort" => {
+            open.stop_watching("turn", turn.id());
             turn.abort().await;
             Ok(Json::Null)
         }
@@ -69,6 +114,7 @@ pub async fn serve_turn(open: &Open, method: &str, mut params: Json) -> Answer {
     };
     if turn.end().is_some() {
         open.turns.borrow_mut().remove(turn.id());
+        open.stop_watching("turn", turn.id());
     }
     answer.map_err(engine_error)
 }
@@ -93,21 +139,29 @@ pub struct Continue {
     _session: String,
     id: String,
     answer: StepAnswer,
-    }
+}
 
-async fn next_step(mut call: PendingCall) -> Answer {
-    let mut step = match call.step().await {
-        CallStep::Done(report) => return Ok(done(&report)),
-        CallStep::Approve(asked) => {
-            let mut step = tools::about(&asked.call, "approve");
-            step["reason"] = asked.named_reason().into();
-            step["needsPerson"] = asked.needs_person.into();
-            step
-        }
-        CallStep::Run(run) => tools::about(&run, "run"),
-        CallStep::Check(check) => tools::about(&check, "check"),
-        _ => return Err(failed("the call has a step that this protocol lacks")),
-    };
+async fn next_step(open: &Open, mut call: PendingCall) -> Answer {
+    let mut step =
+        match call.step().await {
+            CallStep::Done(report) => return Ok(done(&report)),
+            CallStep::Approve(asked) => {
+                let mut step = tools::about(&asked.call, "approve");
+                step["reason"] = asked.named_reason().into();
+                step["needsPerson"] = asked.needs_person.into();
+                step
+            }
+            CallStep::Run(run) => {
+                let step = tools::about(&run, "run");
+                let cancellation = run.cancellation;
+                open.watch("id", call.id(), "call/cancelled", async move {
+                    cancellation.cancelled().await
+                });
+                step
+            }
+            CallStep::Check(check) => tools::about(&check, "check"),
+            _ => return Err(failed("the call has a step that this protocol lacks")),
+        };
     step["id"] = call.id().into();
     call.park();
     Ok(step)
@@ -120,10 +174,11 @@ fn done(report: &ToolReport) -> Json {
 }
 
 pub async fn begin_call(open: &Open, params: CallParams) -> Answer {
-    next_step(params.begin(open, None)?).await
+    next_step(open, params.begin(open, None)?).await
 }
 
 pub async fn continue_call(open: &Open, params: Continue) -> Answer {
+    open.stop_watching("id", &params.id);
     let mut call = open
         .mods
         .resume(&params.id)
@@ -136,5 +191,5 @@ pub async fn continue_call(open: &Open, params: Continue) -> Answer {
         StepAnswer::Repeat => {}
         StepAnswer::Cancel => return Ok(done(&*call.cancel().await)),
     }
-    next_step(call).await
+    next_step(open, call).await
 }

@@ -34,6 +34,7 @@ pub struct CallParams {
     input: Json,
     agent_id: Option<String>,
     has_permissions: bool,
+    checks_rewrites: bool,
     is_native_only: bool,
     is_of_mod: bool,
     verdict: Json,
@@ -65,7 +66,12 @@ impl CallParams {
         cancel: Option<&CancellationToken>,
     ) -> Result<PendingCall, ErrorData> {
         let turn = self.turn.as_deref().map(|id| open.turn(id)).transpose()?;
-        let has_permissions = self.has_permissions;
+        let wants_check: fn(&ToolInput) -> bool = match (self.has_permissions, self.checks_rewrites)
+        {
+            (true, _) => |_| true,
+            (false, true) => |call| call.is_changed,
+            (false, false) => |_| false,
+        };
         let mut request = self.request()?;
         if let Some(token) = cancel {
             request = request.cancel_on(token.clone());
@@ -74,7 +80,7 @@ impl CallParams {
             Some(turn) => turn.call(request),
             None => open.mods.call(request),
         };
-        Ok(if has_permissions { call } else { call.without_host_check() })
+        Ok(call.checking_only(wants_check))
     }
 }
 
@@ -203,11 +209,7 @@ impl Server {
         call.cancellation.run_until_cancelled(self.host.ask(method, params)).await
     }
 
-    async fn take_steps(
-        &self,
-        session: &str,
-        mut call: PendingCall,
-    ) -> Json {
+    async fn take_steps(&self, session: &str, mut call: PendingCall) -> Json {
         let mut runs = Vec::new();
         loop {
             match call.step().await {

@@ -45,6 +45,8 @@ pub struct Uses {
     pub names_claude_tool: bool,
     /// Whether it draws a `Client`.
     pub names_client: bool,
+    /// Whether it has a regular expression.
+    pub has_regexp: bool,
     /// Whether it reads `RegExp.$1` or the like.
     pub reads_last_match: bool,
     /// Whether a hook calls `to` on its `next`.
@@ -61,6 +63,7 @@ impl Uses {
         self.env_reads.extend(other.env_reads);
         self.env_writes.extend(other.env_writes);
         self.names_client |= other.names_client;
+        self.has_regexp |= other.has_regexp;
         self.reads_last_match |= other.reads_last_match;
         self.calls_next_to |= other.calls_next_to;
         self.reads_trace |= other.reads_trace;

@@ -86,7 +86,12 @@ impl Visit for Uses {
         self.note_name(&text.raw);
     }
 
+    fn visit_ident(&mut self, name: &Ident) {
+        self.has_regexp |= is_regexp(name);
+    }
+
     fn visit_regex(&mut self, regex: &Regex) {
+        self.has_regexp = true;
         let source = regex.exp.replace("\\b", " ");
         for word in source.split(|c: char| !c.is_alphanumeric() && c != '_') {
             self.note_name(word);

@@ -204,6 +204,7 @@ impl Assembly {
             }
             // An author's working copy stands in for the installed one.
             Ok(plugin) if self.owners.contains_key(plugin.name()) => return Ok(builder),
+            Ok(plugin) if config.leaves_out_installed && plugin.is_mod() => return Ok(builder),
             Ok(plugin) => plugin,
         };
         // All authority is for the author's own Mod, and not for whatever is installed.

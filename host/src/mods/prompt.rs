@@ -1,13 +1,16 @@
 //! From a prompt to the beginning of a turn.
 
+use std::sync::{Arc, Weak};
+
 use modrail_bus::Value;
+use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Happening, answer_with, text_of, texts_of};
-use super::transcript::{Appending, Row};
+use super::transcript::{Appending, Row, Transcript};
 use super::{Message, Mods, Turn};
-use crate::Error;
+use crate::{Capability, Error};
 
 /// What a turn begins with.
 #[derive(Debug, Clone)]
@@ -18,11 +21,13 @@ pub struct Prompt {
     /// The Mod that has submitted it, in which case the `prompt.submit` hooks have heard it.
     plugin: Option<String>,
     cancel: Option<CancellationToken>,
+    is_new_conversation: bool,
 }
 
 impl<T: Into<String>> From<T> for Prompt {
     fn from(text: T) -> Self {
-        Self { text: text.into(), context: Vec::new(), plugin: None, cancel: None }
+        let (context, plugin, cancel) = Default::default();
+        Self { text: text.into(), context, plugin, cancel, is_new_conversation: false }
     }
 }
 
@@ -34,6 +39,12 @@ impl Prompt {
     /// Aborts the turn when `token` is cancelled.
     pub fn cancel_on(self, token: CancellationToken) -> Self {
         Self { cancel: Some(token), ..self }
+    }
+
+    /// Gives its turn a transcript of its own, and the context that begins a conversation. This is
+    /// for a host that serves several conversations with one session.
+    pub fn in_new_conversation(self) -> Self {
+        Self { is_new_conversation: true, ..self }
     }
 
     /// Its text.
@@ -142,8 +153,8 @@ impl Mods {
         let origin = self.prompt_origin(prompt.plugin.as_deref());
         let row = Appending { door: "prompt", role: "user", origin, agent_id: None };
         let text = self.append_text(row, prompt.text, Some(&cancel)).await?;
-        let transcript = self.transcript();
-        if !std::mem::replace(&mut transcript.lock().has_context_blocks, true) {
+        let (transcript, is_first) = self.transcript_for(prompt.is_new_conversation).await;
+        if is_first {
             let blocks = self.context_blocks(&cancel).await?;
             self.add_notes(&transcript, blocks).await;
         }
@@ -152,5 +163,37 @@ impl Mods {
         self.add_notes(&transcript, prompt.context).await;
         self.state().turns += 1;
         Turn::begin(self, text, transcript, None, cancel).await.map(Begun::Turn)
+    }
+
+    /// The transcript of a turn that begins, and whether that is its first.
+    async fn transcript_for(&self, is_new_conversation: bool) -> (Arc<Mutex<Transcript>>, bool) {
+        let present = self.transcript();
+        let is_first = !std::mem::replace(&mut present.lock().has_context_blocks, true);
+        if is_first || !is_new_conversation {
+            return (present, is_first);
+        }
+        let fresh = Transcript::new(self.has(Capability::Conversation));
+        fresh.lock().has_context_blocks = true;
+        let (start_context, is_in_use) = {
+            let mut state = self.state();
+            state.transcript = Arc::clone(&fresh);
+            let mut running = state.running_turns.values().filter_map(Weak::upgrade);
+            (
+                state.start_context.clone(),
+                running.any(|turn| Arc::ptr_eq(&turn.transcript, &present)),
+            )
+        };
+        self.add_notes(&fresh, start_context).await;
+        // What was added between two turns, such as a command's answer, is for the next.
+        if !is_in_use {
+            fresh.lock().adopt_later_notes(&mut present.lock());
+        }
+        (fresh, true)
+    }
+
+    /// Begins a turn without a prompt, for a run that was paused in another process.
+    pub async fn resume_turn(&self) -> Result<Turn, Error> {
+        let transcript = Transcript::new(self.has(Capability::Conversation));
+        Turn::begin(self, String::new(), transcript, None, self.shared.closed.child_token()).await
     }
 }

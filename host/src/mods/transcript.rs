@@ -55,6 +55,8 @@ pub(super) struct Transcript {
     is_whole: bool,
     /// Nothing may come between a reply and its results, so a note waits for the next request.
     waiting: Vec<String>,
+    /// How many of those the last turn has left.
+    left_by_turn: usize,
     /// The notes among the rows that a host with its own history has not taken yet.
     untaken: Vec<String>,
     pub has_context_blocks: bool,
@@ -97,6 +99,17 @@ impl Transcript {
             self.waiting.push(text);
         }
         has_room
+    }
+
+    /// Marks the notes that are left as belonging to the turn that is ending.
+    pub fn end_turn(&mut self) {
+        self.left_by_turn = self.waiting.len();
+    }
+
+    /// Takes over the notes that another transcript has been given since its last turn.
+    pub fn adopt_later_notes(&mut self, other: &mut Self) {
+        let start = other.left_by_turn.min(other.waiting.len());
+        self.waiting.extend(other.waiting.drain(start..));
     }
 
     /// The calls of the last reply that have no result yet.

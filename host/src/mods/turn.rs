@@ -315,6 +315,16 @@ impl Turn {
         self.complete(TurnEndReason::Aborted).await
     }
 
+    /// Waits until the turn is aborted, as a Mod can do.
+    pub async fn aborted(&self) {
+        self.state.cancel.cancelled().await;
+    }
+
+    /// Ends the turn as answered, for a host that cannot ask its model again.
+    pub async fn finish(&self) -> TurnEnd {
+        self.complete(TurnEndReason::Answered).await
+    }
+
     /// Ends the turn because the host could not get a reply.
     pub async fn fail(&self, error: ModelError) -> TurnEnd {
         self.complete(TurnEndReason::Failed(error.into())).await
@@ -344,6 +354,7 @@ impl Turn {
         let mods = &self.mods;
         mods.state().running_turns.remove(self.id());
         mods.settle_parked(|call| call.turn_id.as_deref() == Some(self.id())).await;
+        self.state.transcript.lock().end_turn();
         // A hook that fails from here on has given its notice, and the turn is over either way.
         if let TurnEndReason::Failed(Error::Model(error)) = &end.reason {
             let facts = || json!({ "error": error.kind(), "error_details": error.message });

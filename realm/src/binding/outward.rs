@@ -142,14 +142,14 @@ fn is_array(object: &Object) -> Result<bool> {
 }
 
 /// An object's own enumerable string keys.
-struct Names<'a> {
+pub(super) struct Names<'a> {
     ctx: &'a Ctx,
     table: *mut qjs::JSPropertyEnum,
     length: u32,
 }
 
 impl<'a> Names<'a> {
-    fn of(object: &'a Object) -> Result<Self> {
+    pub(super) fn of(object: &'a Object) -> Result<Self> {
         let (ctx, mut table, mut length) = (object.ctx(), std::ptr::null_mut(), 0);
         let flags = (qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_ENUM_ONLY).cast_signed();
         // SAFETY: the object is alive, and both outputs are valid for writing.
@@ -165,7 +165,7 @@ impl<'a> Names<'a> {
         Ok(Self { ctx, table, length })
     }
 
-    fn atoms(&self) -> impl ExactSizeIterator<Item = qjs::JSAtom> {
+    pub(super) fn atoms(&self) -> impl ExactSizeIterator<Item = qjs::JSAtom> {
         // SAFETY: the table has `length` entries until it is dropped.
         (0..self.length as usize).map(|at| unsafe { (*self.table.add(at)).atom })
     }

@@ -7,9 +7,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rquickjs::qjs;
-
-use super::{Ctx, Js, Result, own, raw};
+use super::{Ctx, Js, Result, string_of_units};
 
 const LONG: usize = 4 << 10;
 const MOST_KEPT: usize = 4;
@@ -42,10 +40,6 @@ impl Strings {
             kept.push_front(Converted { text: Arc::clone(text), units });
             0
         });
-        let Some(units) = &kept[at].units else { return narrow() };
-        // SAFETY: QuickJS copies the units, and the string is ours to own.
-        unsafe {
-            own(ctx, qjs::JS_NewStringUTF16(raw(ctx), units.as_ptr(), units.len() as qjs::size_t))
-        }
+        kept[at].units.as_ref().map_or_else(narrow, |units| string_of_units(ctx, units))
     }
 }

@@ -49,7 +49,41 @@ pub struct Watch {
     pub(super) heap_used: Cell<usize>,
 }
 
+/// Memory outside QuickJS that counts against the heap limit until this is dropped.
+pub struct Charge {
+    watch: Rc<Watch>,
+    bytes: usize,
+}
+
+impl Charge {
+    pub fn new(watch: &Rc<Watch>, bytes: usize) -> Self {
+        let mut charge = Self { watch: Rc::clone(watch), bytes: 0 };
+        charge.set(bytes);
+        charge
+    }
+
+    pub fn set(&mut self, bytes: usize) {
+        self.watch.heap_used.update(|used| used + bytes - self.bytes);
+        self.bytes = bytes;
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}
+
 impl Watch {
+    /// The bytes that the heap can still take.
+    pub fn room(&self) -> usize {
+        self.shared.profile.limits.memory.saturating_sub(self.heap_used.get())
+    }
+
     pub fn new(shared: Rc<WorkerShared>, plugin: ModIndex) -> Self {
         Self {
             shared,

@@ -1,14 +1,16 @@
 //! `Intl` over icu4x. `guest/intl.js` checks the options, and sends only what can be honoured.
 
+use std::cell::RefCell;
+use std::cmp::Ordering;
 use std::fmt::Display;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use fixed_decimal::{
     Decimal, FloatPrecision, SignDisplay, SignedRoundingMode, UnsignedRoundingMode,
 };
 use icu_collator::options::{CaseLevel, CollatorOptions, Strength};
 use icu_collator::preferences::CollationNumericOrdering;
-use icu_collator::{Collator, CollatorPreferences};
+use icu_collator::{Collator, CollatorBorrowed, CollatorPreferences};
 use icu_datetime::fieldsets::builder::{DateFields, FieldSetBuilder, ZoneStyle};
 use icu_datetime::fieldsets::enums::DateFieldSet;
 use icu_datetime::options::{Length, SubsecondDigits, TimePrecision, YearStyle};
@@ -23,7 +25,7 @@ use icu_experimental::relativetime::options::Numeric;
 use icu_experimental::relativetime::{RelativeTimeFormatter, RelativeTimeFormatterOptions};
 use icu_list::ListFormatter;
 use icu_list::options::{ListFormatterOptions, ListLength};
-use icu_locale_core::Locale;
+use icu_locale_core::{Locale, locale};
 use icu_plurals::PluralRules;
 use icu_segmenter::{GraphemeClusterSegmenter, SentenceSegmenter, WordSegmenter};
 use jiff::tz::TimeZone;
@@ -47,9 +49,36 @@ fn why(error: impl Display) -> String {
     error.to_string()
 }
 
+fn locale_of(tag: &str) -> Result<Locale> {
+    Locale::try_from_str(tag).map_err(|_| format!("{tag:?} is not a locale"))
+}
+
+pub fn compare_by_default(one: &str, other: &str) -> Option<Ordering> {
+    static ENGLISH: LazyLock<Option<CollatorBorrowed<'static>>> =
+        LazyLock::new(|| Collator::try_new(locale!("en-US").into(), Default::default()).ok());
+    ENGLISH.as_ref().map(|collator| collator.compare(one, other))
+}
+
+/// A finite number without options. The formatter of the last locale is kept.
+pub fn format_decimal(tag: &str, number: f64) -> Result<String> {
+    thread_local!(static LAST: RefCell<Option<(String, DecimalFormatter)>> = const { RefCell::new(None) });
+    let (tag, formatter) = match LAST.take().filter(|(last, _)| last == tag) {
+        Some(kept) => kept,
+        None => {
+            let formatter = DecimalFormatter::try_new(locale_of(tag)?.into(), Default::default());
+            (tag.to_owned(), formatter.map_err(why)?)
+        }
+    };
+    let mut number = Decimal::try_from_f64(number, FloatPrecision::RoundTrip).map_err(why)?;
+    number.round_with_mode(-3, HALF_AWAY);
+    number.absolute.trim_end();
+    let text = formatter.format(&number).to_string();
+    LAST.set(Some((tag, formatter)));
+    Ok(text)
+}
+
 pub fn compute(what: &str, input: &Value) -> Result<Value> {
-    let tag = text(input.get("locale"));
-    let locale = Locale::try_from_str(tag).map_err(|_| format!("{tag:?} is not a locale"))?;
+    let locale = locale_of(text(input.get("locale")))?;
     match what {
         "locale" => Ok(locale.to_string().into()),
         "zone" => {

@@ -1,7 +1,5 @@
 //! Codex.
 
-use std::path::Path;
-
 use modrail::Standard;
 use serde_json::{Value as Json, json};
 
@@ -23,6 +21,10 @@ const NAMES: &[(Moment, &str)] = &[
 /// Codex tells a hook no exit status, so a held command ends its output with this and the number.
 pub const EXIT_MARK: &str = "The command failed with status ";
 
+/// A program can open its terminal past every redirection.
+const REFUSE_TERMINAL: &str = "if [ -t 0 ] || [ -t 1 ]; then echo 'Run this without a terminal, \
+    since the Mods cannot check what is typed into one.'; exit 1; fi";
+
 pub const AGENT: Agent = Agent {
     name: "codex",
     title: "Codex",
@@ -33,7 +35,12 @@ pub const AGENT: Agent = Agent {
     switch_files: (&["config.toml"], &[".codex/config.toml"]),
     entry: Entry::Hooks {
         names: NAMES,
-        item: |command| json!({ "hooks": [{ "type": "command", "command": command, "timeout": AGENTS_TIMEOUT.as_secs() }] }),
+        item: |moment, command| {
+            // Codex waits no longer than this for these two, and warns of a higher figure.
+            let is_last = matches!(moment, Moment::Interrupt | Moment::End);
+            let timeout = if is_last { 3 } else { AGENTS_TIMEOUT.as_secs() };
+            json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] })
+        },
         version: None,
     },
     mappings: &[("Bash", Standard::Bash, &[("command", "command")])],
@@ -47,7 +54,7 @@ pub const AGENT: Agent = Agent {
             "Codex skips these hooks until you trust them. Start `codex` once, and accept them there.",
         )
     },
-    obstacles,
+    obstacles: super::codex_trust::obstacles,
 };
 
 /// Whether a command is one patch and nothing else. Codex does not run that, but raises hooks for
@@ -72,7 +79,7 @@ pub fn hold_output(command: &str) -> Option<String> {
     let quoted = format!("'{}'", command.replace('\'', r"'\''"));
     (!is_only_patch(command)).then(|| {
         format!(
-            r#"held=$(eval {quoted} </dev/null 2>&1); code=$?; printf '%s\n' "$held"; [ $code = 0 ] || echo "{EXIT_MARK}$code."; exit $code"#
+            r#"{REFUSE_TERMINAL}; held=$(eval {quoted} </dev/null 2>&1); code=$?; printf '%s\n' "$held"; [ $code = 0 ] || echo "{EXIT_MARK}$code."; exit $code"#
         )
     })
 }
@@ -85,6 +92,8 @@ fn read(_: Moment, mut said: Json) -> Event {
         subagent: optional(&said["agent_id"]),
         model: optional(&said["model"]),
         id: optional(&said["tool_use_id"]),
+        // A patch that is run through the shell can be in another folder.
+        folder: optional(&said["cwd"]).filter(|_| said["parent_tool_use_id"].is_string()),
         name: text(&said["tool_name"]),
         input: said["tool_input"].take(),
         ..Event::default()
@@ -118,44 +127,6 @@ fn write(moment: Moment, outcome: &Outcome) -> Json {
         .filter(|fields| fields.as_object().is_some_and(|fields| fields.len() > 1))
         .into();
     pruned(answer)
-}
-
-fn obstacles(agent: &Agent, file: &Path, workspace: &Path) -> Vec<String> {
-    let read = |file: &Path| {
-        std::fs::read_to_string(file).ok().and_then(|text| toml::from_str::<Json>(&text).ok())
-    };
-    let configs: Vec<_> = agent
-        .switches(workspace)
-        .into_iter()
-        .map(|file| (read(&file).unwrap_or_default(), file))
-        .collect();
-    let mut found = Vec::new();
-    if let Some((config, file)) =
-        configs.iter().rfind(|(config, _)| config["features"]["hooks"].is_boolean())
-        && config["features"]["hooks"] == false
-    {
-        found.push(format!(
-            "{} switches hooks off; take out `features.hooks = false`",
-            file.display()
-        ));
-    }
-    let hooks = super::read_json(file);
-    let is_trusted = |(name, key): (&str, &str)| {
-        let mut groups = hooks["hooks"][name].as_array().into_iter().flatten();
-        let at = groups.position(|group| group.to_string().contains("/attachments/")).unwrap_or(0);
-        let key = format!("{}:{key}:{at}:0", file.display());
-        configs.first().is_some_and(|(config, _)| {
-            let state = &config["hooks"]["state"][&key];
-            state["trusted_hash"].is_string() && state["enabled"] != false
-        })
-    };
-    if ![("PreToolUse", "pre_tool_use"), ("PostToolUse", "post_tool_use")]
-        .into_iter()
-        .all(is_trusted)
-    {
-        found.push("its hooks are not trusted, so it skips them; start `codex` once, and accept them there".to_owned());
-    }
-    found
 }
 
 #[cfg(test)]

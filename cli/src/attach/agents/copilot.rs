@@ -31,7 +31,7 @@ pub const AGENT: Agent = Agent {
             (Moment::Stop, "agentStop"),
             (Moment::End, "sessionEnd"),
         ],
-        item: |command| json!({ "type": "command", "bash": command, "timeoutSec": AGENTS_TIMEOUT.as_secs() }),
+        item: |_, command| json!({ "type": "command", "bash": command, "timeoutSec": AGENTS_TIMEOUT.as_secs() }),
         version: Some(1),
     },
     mappings: &[

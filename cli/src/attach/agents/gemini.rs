@@ -27,7 +27,7 @@ pub const AGENT: Agent = Agent {
             (Moment::Stop, "AfterAgent"),
             (Moment::End, "SessionEnd"),
         ],
-        item: |command| {
+        item: |_, command| {
             let timeout = AGENTS_TIMEOUT.as_millis() as u64;
             json!({ "hooks": [{ "name": "modrail", "type": "command", "command": command, "timeout": timeout }] })
         },

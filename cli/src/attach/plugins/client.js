@@ -35,7 +35,7 @@ export function connect(cwd, show) {
         } catch {
           // An answer that cannot be read is a failure too.
         }
-        outcome.messages.forEach(show);
+        for (const message of outcome.messages) show(message);
         resolve(outcome);
       });
       child.stdin?.on('error', () => {});

@@ -2,7 +2,9 @@ import { connect, rewrite, textOf, withContext } from './client.js';
 
 /** @param {Foreign} opencode */
 export default async function ({ client, directory }) {
-  const show = (/** @type {string} */ message) => void client.tui.showToast({ body: { message, variant: 'info' } }).catch(() => {});
+  const toast = (/** @type {string} */ message) => void client.tui.showToast({ body: { message, variant: 'info' } }).catch(() => {});
+  // `opencode run` drops every toast.
+  const show = process.argv.includes('run') ? console.error : toast;
   const tell = connect(directory, show);
   const { tools = [], commands = [] } = (await tell('list')).data ?? {};
   const isOwn = (/** @type {Foreign[]} */ items, /** @type {string} */ name) => items.some((item) => item.name === name);

@@ -60,7 +60,7 @@ pub struct PendingCall {
     lane_place: LanePlace,
     cancel: CancellationToken,
     parked_at: Option<std::time::Instant>,
-    is_checked_by_host: bool,
+    wants_check: fn(&ToolInput) -> bool,
 }
 
 impl Mods {
@@ -90,7 +90,7 @@ impl Mods {
             lane_place,
             cancel,
             parked_at: None,
-            is_checked_by_host: true,
+            wants_check: |_| true,
         }
     }
 
@@ -137,9 +137,9 @@ impl PendingCall {
         &self.id
     }
 
-    /// For a host that has no say of its own: each [`CallStep::Check`] is allowed, and not given.
-    pub fn without_host_check(mut self) -> Self {
-        self.is_checked_by_host = false;
+    /// Gives a [`CallStep::Check`] only for the inputs that are selected, and allows the others.
+    pub fn checking_only(mut self, is_selected: fn(&ToolInput) -> bool) -> Self {
+        self.wants_check = is_selected;
         self
     }
 
@@ -147,7 +147,7 @@ impl PendingCall {
     pub async fn step(&mut self) -> CallStep {
         loop {
             match self.next_step().await {
-                CallStep::Check(_) if !self.is_checked_by_host => self.decide(Verdict::Allow),
+                CallStep::Check(call) if !(self.wants_check)(&call) => self.decide(Verdict::Allow),
                 step => return step,
             }
         }

@@ -139,7 +139,22 @@ impl ToolResponse {
 
     /// Gives a plain text the form of its tool's result.
     pub(super) fn shaped(mut self, standard: Option<Standard>, input: &Json) -> Self {
-        let Content::Text(mut text) = self.content else { return self };
+        let mut text = match self.content {
+            Content::Text(text) => text,
+            // A guard of a standard tool reads that tool's fields, and would miss a nested result.
+            Content::Record(Json::Object(mut fields))
+                if standard.is_some() && fields.len() == 1 && fields.contains_key("output") =>
+            {
+                match fields["output"].take() {
+                    Json::String(text) => text,
+                    output if standard == Some(Standard::Bash) && output["stdout"].is_string() => {
+                        return Self { content: Content::Record(output), ..self };
+                    }
+                    output => output.to_string(),
+                }
+            }
+            Content::Record(_) => return self,
+        };
         let (mut record, key) = match standard {
             Some(_) if self.is_error => {
                 return Self { content: Content::Record(text.into()), ..self };

@@ -1,0 +1,85 @@
+// What the fast path of `exec` needs from JavaScript, and the two methods that cannot gain from it by themselves.
+// It runs before any guest code, so what it takes from the built-ins is original.
+
+const { apply, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
+const Plain = RegExp;
+const { prototype } = Plain;
+const { replace, split, species } = Symbol;
+const { slice, codePointAt, includes } = String.prototype;
+
+const LONG = 512;
+const FLAGS = /** @type {const} */ ([
+  ['d', 'hasIndices'], ['g', 'global'], ['i', 'ignoreCase'], ['m', 'multiline'],
+  ['s', 'dotAll'], ['u', 'unicode'], ['v', 'unicodeSets'], ['y', 'sticky'],
+]);
+
+/** @type {(object: object, key: PropertyKey) => Guest} A method, or the getter of a property. */
+function behaviour(object, key) {
+  const found = getOwnPropertyDescriptor(object, key);
+  return found?.get ?? found?.value;
+}
+
+export default function () {
+  const keys = ['source', 'exec', 'constructor', 'flags', Symbol.match, ...FLAGS.map((flag) => flag[1])];
+  /** @type {Record<PropertyKey, Fn>} */
+  const originals = Object.fromEntries(keys.map((key) => [key, behaviour(prototype, key)]));
+  const originalSpecies = behaviour(Plain, species);
+  const { [replace]: plainReplace, [split]: plainSplit } = /** @type {Guest} */ (prototype);
+
+  /** @type {(regexp: unknown, without?: string) => { source: string, flags: string }} */
+  function describe(regexp, without = '') {
+    let flags = '';
+    for (let at = 0; at < FLAGS.length; at += 1) {
+      if (apply(originals[FLAGS[at][1]], regexp, []) && !apply(includes, without, [FLAGS[at][0]])) flags += FLAGS[at][0];
+    }
+    return { source: apply(originals.source, regexp, []), flags };
+  }
+
+  /** @type {(regexp: Guest) => boolean} Whether no guest code would run as the built-in splits by it. */
+  function isUntouched(regexp) {
+    try {
+      apply(originals.source, regexp, []);
+    } catch {
+      return false;
+    }
+    for (let at = 0; at < keys.length; at += 1) if (behaviour(prototype, keys[at]) !== originals[keys[at]]) return false;
+    return getPrototypeOf(regexp) === prototype && ownKeys(regexp).length === 1 && behaviour(Plain, species) === originalSpecies;
+  }
+
+  /** @type {(regexp: RegExp, text: string) => string[]} The built-in tries each place in turn, and this searches. */
+  function splitBySearch(regexp, text) {
+    const { source, flags } = describe(regexp, 'gy');
+    const finder = new Plain(source, `${flags}g`);
+    const isUnicode = finder.unicode || finder.unicodeSets;
+    const parts = [];
+    let start = 0;
+    for (let found; (found = finder.exec(text)) && found.index < text.length; ) {
+      if (finder.lastIndex === start) {
+        finder.lastIndex += isUnicode && (apply(codePointAt, text, [start]) ?? 0) > 0xffff ? 2 : 1;
+        continue;
+      }
+      parts[parts.length] = apply(slice, text, [start, found.index]);
+      for (let group = 1; group < found.length; group += 1) parts[parts.length] = found[group];
+      start = finder.lastIndex;
+    }
+    parts[parts.length] = apply(slice, text, [start]);
+    return parts;
+  }
+
+  Object.assign(prototype, {
+    /** @type {Fn} Where nothing is replaced, the same string lets the next pattern reuse its conversion. */
+    [replace](text, replacement) {
+      const result = apply(plainReplace, this, [text, replacement]);
+      return result === text ? text : result;
+    },
+    /** @type {Fn} */
+    [split](text, limit) {
+      const isWorthIt = typeof text === 'string' && text.length >= LONG && limit === undefined;
+      return isWorthIt && isUntouched(this) ? splitBySearch(/** @type {Guest} */ (this), text) : apply(plainSplit, this, [text, limit]);
+    },
+  });
+
+  /** @type {(source: string, flags: string) => RegExp} */
+  const makeSticky = (source, flags) => new Plain(source, `${flags}y`);
+  return { describe, makeSticky };
+}

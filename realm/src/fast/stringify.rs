@@ -1,0 +1,155 @@
+//! `JSON.stringify` of plain data, without a replacer.
+
+use std::ops::Range;
+
+use rquickjs::Type;
+use rquickjs::atom::PredefinedAtom::ToJSON;
+use rustc_hash::FxHashMap;
+
+use super::FastPaths;
+use crate::binding::{self, BuiltInCall, Bytes, Container, Js, Key, Object, Result};
+
+/// A cycle passes this too, and QuickJS then throws for it.
+const DEEPEST: usize = 48;
+
+/// Each function gives `false` or `None` for what it leaves to QuickJS.
+struct Writer<'a> {
+    paths: &'a FastPaths,
+    indent: Vec<u8>,
+    text: Vec<u8>,
+    most_bytes: usize,
+    /// Where each key was first written. Its object lives, and so keeps the key from being reused.
+    keys: FxHashMap<Key, Range<usize>>,
+}
+
+impl Writer<'_> {
+    fn string(&mut self, string: &Js) -> Result<bool> {
+        let bytes = Bytes::of(string)?;
+        let Ok(text) = str::from_utf8(&bytes) else { return Ok(false) };
+        Ok(self.text.len() + text.len() < self.most_bytes
+            && serde_json::to_writer(&mut self.text, text).is_ok())
+    }
+
+    fn key(&mut self, key: Key) -> Result<bool> {
+        if let Some(written) = self.keys.get(&key) {
+            self.text.extend_from_within(written.clone());
+            return Ok(true);
+        }
+        let start = self.text.len();
+        let is_written = self.string(&key.to_string(&self.paths.ctx)?)?;
+        self.text.extend_from_slice(if self.indent.is_empty() { b":" } else { b": " });
+        self.keys.insert(key, start..self.text.len());
+        Ok(is_written)
+    }
+
+    fn new_line(&mut self, depth: usize) {
+        if !self.indent.is_empty() {
+            self.text.push(b'\n');
+            (0..depth).for_each(|_| self.text.extend_from_slice(&self.indent));
+        }
+    }
+
+    fn begin_member(&mut self, count: &mut usize, depth: usize) {
+        if *count > 0 {
+            self.text.push(b',');
+        }
+        *count += 1;
+        self.new_line(depth + 1);
+    }
+
+    fn container(&mut self, object: &Object, depth: usize) -> Result<bool> {
+        let Some(container) = self.paths.data.open(object)? else { return Ok(false) };
+        if depth > DEEPEST || object.contains_key(ToJSON)? {
+            return Ok(false);
+        }
+        let brackets = if matches!(container, Container::Array(_)) { b"[]" } else { b"{}" };
+        self.text.push(brackets[0]);
+        let mut count = 0;
+        match container {
+            Container::Array(length) => {
+                for index in 0..length {
+                    let Some(item) = Key::of_index(object.ctx(), index).read(object)? else {
+                        return Ok(false);
+                    };
+                    self.begin_member(&mut count, depth);
+                    if !self.value(&item, depth + 1)? {
+                        return Ok(false);
+                    }
+                }
+            }
+            Container::Object(fields) => {
+                for key in fields.keys() {
+                    let Some(field) = key.read(object)? else { return Ok(false) };
+                    if field.is_undefined() {
+                        continue;
+                    }
+                    self.begin_member(&mut count, depth);
+                    if !self.key(key)? || !self.value(&field, depth + 1)? {
+                        return Ok(false);
+                    }
+                }
+            }
+        }
+        if count > 0 {
+            self.new_line(depth);
+        }
+        self.text.push(brackets[1]);
+        Ok(true)
+    }
+
+    fn value(&mut self, value: &Js, depth: usize) -> Result<bool> {
+        if let Some(number) = value.as_int() {
+            self.text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+        } else if value.is_string() {
+            return self.string(value);
+        } else if let Some(object) = value.as_object() {
+            return Ok(self.text.len() < self.most_bytes && self.container(object, depth)?);
+        } else {
+            match value.type_of() {
+                Type::Float if !value.as_float().is_some_and(f64::is_finite) => {
+                    self.text.extend_from_slice(b"null")
+                }
+                Type::Float | Type::Bool => self.text.extend_from_slice(&Bytes::of(value)?),
+                Type::Null | Type::Undefined => self.text.extend_from_slice(b"null"),
+                _ => return Ok(false),
+            }
+        }
+        Ok(self.text.len() < self.most_bytes)
+    }
+}
+
+impl FastPaths {
+    pub(super) fn stringify(&self, call: &BuiltInCall<'_>) -> Result<Option<Js>> {
+        let (value, replacer, space) = (call.argument(0), call.argument(1), call.argument(2));
+        // A proxy among the prototypes would hear the search for `toJSON`.
+        let has_usual_prototypes =
+            self.data.array_prototype.get_prototype().as_ref() == Some(&self.data.object_prototype);
+        if value.is_undefined()
+            || !(replacer.is_undefined() || replacer.is_null())
+            || !has_usual_prototypes
+        {
+            return Ok(None);
+        }
+        let indent = match space.as_int() {
+            Some(width) => vec![b' '; width.clamp(0, 10) as usize],
+            None if space.is_undefined() => Vec::new(),
+            None => return Ok(None),
+        };
+        // This also bounds the time, since nothing interrupts the walk.
+        let most_bytes = self.watch.room() / 8;
+        let mut writer = Writer {
+            paths: self,
+            indent,
+            text: Vec::new(),
+            most_bytes,
+            keys: FxHashMap::default(),
+        };
+        if !writer.value(&value, 0)? {
+            return Ok(None);
+        }
+        str::from_utf8(&writer.text)
+            .ok()
+            .map(|text| binding::string_of(&self.ctx, text))
+            .transpose()
+    }
+}

@@ -1,0 +1,212 @@
+//! Turns a JavaScript pattern into one over a [`Subject`](super::subject::Subject) that matches
+//! wherever the first does, and perhaps elsewhere. Only where its matches start has a meaning.
+
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
+use swc_ecma_regexp::ast::{
+    BoundaryAssertionKind as Boundary, CharacterClass, CharacterClassContents as Member,
+    CharacterClassEscapeKind as Escape, Disjunction, LookAroundAssertionKind as LookAround, Term,
+};
+use swc_ecma_regexp::{LiteralParser, Options};
+
+use super::subject::{OTHER, SPACE, TRAIL};
+
+const LONGEST_SOURCE: usize = 8 << 10;
+/// This bounds the nesting, on which the parser recurses.
+const MOST_GROUPS: usize = 100;
+/// A higher count in a quantifier is taken as this many or more.
+const HIGHEST_COUNT: u64 = 256;
+
+pub struct Superset {
+    pub hir: Hir,
+    /// The least and the most units of a leading lookbehind, which a match of `hir` begins with.
+    pub lead: (usize, usize),
+    /// Whether it is wrong for a subject that is unusual.
+    pub needs_usual_subject: bool,
+}
+
+/// A set of characters, as the bytes that may stand for a member, and those that always do.
+#[derive(Clone)]
+struct Set {
+    may: ClassBytes,
+    must: ClassBytes,
+}
+
+fn bytes(ranges: &[(u8, u8)]) -> ClassBytes {
+    ClassBytes::new(ranges.iter().map(|(first, last)| ClassBytesRange::new(*first, *last)))
+}
+
+fn has(class: &ClassBytes, byte: u8) -> bool {
+    class.iter().any(|range| (range.start()..=range.end()).contains(&byte))
+}
+
+impl Set {
+    fn exactly(ranges: &[(u8, u8)]) -> Self {
+        Self { may: bytes(ranges), must: bytes(ranges) }
+    }
+
+    fn of_range(first: u32, last: u32) -> Self {
+        let ascii = (first < 0x80).then(|| (first as u8, last.min(0x7F) as u8));
+        let mut set = Self::exactly(ascii.as_slice());
+        if last >= 0x80 {
+            set.may.push(ClassBytesRange::new(OTHER, TRAIL));
+        }
+        set
+    }
+
+    fn of_escape(kind: Escape) -> Self {
+        match kind {
+            Escape::D => Self::exactly(&[(b'0', b'9')]),
+            Escape::S => Self::exactly(&[(b'\t', b'\r'), (b' ', b' '), (SPACE, SPACE)]),
+            Escape::W => Self::exactly(&[(b'0', b'9'), (b'A', b'Z'), (b'_', b'_'), (b'a', b'z')]),
+            Escape::NegativeD => Self::of_escape(Escape::D).negated(),
+            Escape::NegativeS => Self::of_escape(Escape::S).negated(),
+            Escape::NegativeW => Self::of_escape(Escape::W).negated(),
+        }
+    }
+
+    fn negated(mut self) -> Self {
+        self.may.negate();
+        self.must.negate();
+        Self { may: self.must, must: self.may }
+    }
+}
+
+struct Flags {
+    ignores_case: bool,
+    is_multiline: bool,
+    dot_is_all: bool,
+    is_unicode: bool,
+}
+
+fn repeated(min: u32, max: Option<u32>, sub: Hir) -> Hir {
+    // A lazy one has the same starts, and lets the search end sooner.
+    Hir::repetition(Repetition { min, max, greedy: false, sub: Box::new(sub) })
+}
+
+fn any_of(looks: &[Look]) -> Hir {
+    Hir::alternation(looks.iter().copied().map(Hir::look).collect())
+}
+
+/// Each function gives `None` for what has no useful superset.
+impl Flags {
+    fn folded(&self, mut set: Set) -> Set {
+        if self.ignores_case {
+            // A letter that is not ASCII, such as the Kelvin sign, can have a case that is.
+            if has(&set.may, OTHER) && !has(&set.must, OTHER) {
+                set.may.union(&bytes(&[(b'i', b'i'), (b'k', b'k'), (b's', b's')]));
+            }
+            set.may.case_fold_simple();
+            set.must.case_fold_simple();
+        }
+        set
+    }
+
+    fn class(&self, class: &CharacterClass) -> Option<Set> {
+        let mut all = Set::exactly(&[]);
+        for member in &class.body {
+            let set = self.folded(match member {
+                Member::Character(one) => Set::of_range(one.value, one.value),
+                Member::CharacterClassRange(range) => {
+                    Set::of_range(range.min.value, range.max.value)
+                }
+                Member::CharacterClassEscape(escape) => Set::of_escape(escape.kind),
+                _ => return None,
+            });
+            all.may.union(&set.may);
+            all.must.union(&set.must);
+        }
+        Some(if class.negative { all.negated() } else { all })
+    }
+
+    fn one_of(&self, set: Set) -> Hir {
+        let may_be_pair = self.is_unicode && has(&set.may, OTHER);
+        let unit = Hir::class(Class::Bytes(set.may));
+        if !may_be_pair {
+            return unit;
+        }
+        Hir::concat(vec![unit, repeated(0, Some(1), Hir::literal([TRAIL]))])
+    }
+
+    fn term(&self, term: &Term) -> Option<Hir> {
+        Some(match term {
+            Term::Character(one) => self.one_of(self.folded(Set::of_range(one.value, one.value))),
+            Term::CharacterClass(class) => self.one_of(self.class(class)?),
+            Term::CharacterClassEscape(escape) => self.one_of(Set::of_escape(escape.kind)),
+            Term::Dot(_) if self.dot_is_all => self.one_of(Set::exactly(&[]).negated()),
+            Term::Dot(_) => self.one_of(Set::exactly(&[(b'\n', b'\n'), (b'\r', b'\r')]).negated()),
+            Term::BoundaryAssertion(assertion) => match (&assertion.kind, self.is_multiline) {
+                (Boundary::Boundary, _) => Hir::look(Look::WordAscii),
+                (Boundary::NegativeBoundary, _) => Hir::look(Look::WordAsciiNegate),
+                (Boundary::Start, false) => Hir::look(Look::Start),
+                (Boundary::End, false) => Hir::look(Look::End),
+                // JavaScript also has an empty line between CR and LF.
+                (Boundary::Start, true) => any_of(&[Look::StartCRLF, Look::EndLF]),
+                (Boundary::End, true) => any_of(&[Look::EndCRLF, Look::EndLF]),
+            },
+            Term::Quantifier(quantifier) => {
+                let max = quantifier.max.filter(|max| *max <= HIGHEST_COUNT).map(|max| max as u32);
+                repeated(
+                    quantifier.min.min(HIGHEST_COUNT) as u32,
+                    max,
+                    self.term(&quantifier.body)?,
+                )
+            }
+            Term::CapturingGroup(group) => self.choice(&group.body)?,
+            Term::IgnoreGroup(group) if group.modifiers.is_none() => self.choice(&group.body)?,
+            Term::LookAroundAssertion(_) => Hir::empty(),
+            Term::IndexedReference(_) | Term::NamedReference(_) => {
+                repeated(0, None, Hir::class(Class::Bytes(bytes(&[(0, u8::MAX)]))))
+            }
+            _ => return None,
+        })
+    }
+
+    fn sequence(&self, terms: &[Term]) -> Option<Hir> {
+        terms.iter().map(|term| self.term(term)).collect::<Option<_>>().map(Hir::concat)
+    }
+
+    fn choice(&self, choice: &Disjunction) -> Option<Hir> {
+        let options = choice.body.iter().map(|option| self.sequence(&option.body));
+        options.collect::<Option<_>>().map(Hir::alternation)
+    }
+
+    /// The body of a term that is a lookaround of this kind.
+    fn looked_for(&self, term: Option<&Term>, kind: LookAround) -> Option<Hir> {
+        match term? {
+            Term::LookAroundAssertion(look) if look.kind == kind => self.choice(&look.body),
+            _ => None,
+        }
+    }
+}
+
+impl Superset {
+    pub fn of(source: &str, flags: &str) -> Option<Self> {
+        let is_too_large =
+            source.len() > LONGEST_SOURCE || source.matches('(').count() > MOST_GROUPS;
+        if is_too_large || flags.contains('v') {
+            return None;
+        }
+        let pattern = LiteralParser::new(source, Some(flags), Options::default()).parse().ok()?;
+        let flags = Flags {
+            ignores_case: flags.contains('i'),
+            is_multiline: flags.contains('m'),
+            dot_is_all: flags.contains('s'),
+            is_unicode: flags.contains('u'),
+        };
+        let mut parts = vec![flags.choice(&pattern.body)?];
+        let mut lead = (0, 0);
+        // A lookaround at either end can be matched as text, which rules out far more places.
+        if let [only] = &pattern.body.body[..] {
+            parts.extend(flags.looked_for(only.body.last(), LookAround::Lookahead));
+            if let Some(behind) = flags.looked_for(only.body.first(), LookAround::Lookbehind)
+                && let Some(lengths) =
+                    behind.properties().minimum_len().zip(behind.properties().maximum_len())
+            {
+                lead = lengths;
+                parts.insert(0, behind);
+            }
+        }
+        let needs_usual_subject = flags.ignores_case || flags.is_multiline;
+        Some(Self { hir: Hir::concat(parts), lead, needs_usual_subject })
+    }
+}
