@@ -1,42 +1,70 @@
-"""A Python tool that echoes, called directly and through `modrail serve` with 8 Mods that pass the call on."""
+"""The time that 8 Mods which pass a call on add to a Python tool that echoes, for the sync and the async client.
+
+It uses the package in this checkout, and the program that `MODRAIL` names.
+"""
 
 import asyncio
+import os
 import statistics
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "counterparts"))
-from test_serve import PROGRAM, connect, write_mod
+ROOT = Path(__file__).resolve().parents[2]
+sys.path[:0] = [str(ROOT / "packages" / "python" / "src"), str(ROOT / "tests" / "counterparts")]
+from modrail import AsyncMods, Mods
+from test_serve import PROGRAM, write_mod
+
+SIZES = {"200 B": 200, "200 KiB": 200 << 10}
+STRETCHES = 10
+CALLS = 201
 
 
-async def echo(attempt):
-    return {"output": attempt["input"]["text"]}
+def echo(arguments):
+    return arguments["text"]
 
 
-async def median_ms(call):
-    """The lowest median of ten stretches, since the machine may be shared."""
-    times = []
-    for _ in range(10 * 201):
-        began = time.perf_counter()
-        await call()
-        times.append(time.perf_counter() - began)
-    return min(statistics.median(times[at : at + 201]) for at in range(0, len(times), 201)) * 1e3
+async def async_echo(arguments):
+    return arguments["text"]
+
+
+async def median_ms(call, arguments):
+    """The lowest median of several stretches, since the machine may be shared."""
+    assert await call(arguments) is arguments["text"]
+    medians = []
+    for _ in range(STRETCHES):
+        times = []
+        for _ in range(CALLS):
+            began = time.perf_counter()
+            await call(arguments)
+            times.append(time.perf_counter() - began)
+        medians.append(statistics.median(times))
+    return min(medians) * 1e3
+
+
+async def report(client, call):
+    for name, size in SIZES.items():
+        arguments = {"text": "x" * size}
+        added = await median_ms(call, arguments) - await median_ms(async_echo, arguments)
+        print(f"{client} client, {name}: 8 Mods add {added:.3f} ms")
 
 
 async def main(root):
-    mods = [write_mod(root, f"m{at}", "on('tool.call', ($, e, next) => next(e));") for at in range(8)]
-    async with connect(PROGRAM, {"host/run": echo}) as server:
-        await server.request("session/start", session="a", plugins=mods)
-        for size in (200, 200 << 10):
-            call = {"session": "a", "id": "1", "tool": "echo", "input": {"text": "x" * size}}
-            assert (await server.request("tool/call", **call))["result"] == await echo(call)
-            direct = await median_ms(partial(echo, call))
-            through = await median_ms(partial(server.request, "tool/call", **call))
-            print(f"{size} B: directly {direct:.3f} ms, through 8 Mods {through:.3f} ms")
+    plugins = [write_mod(root, f"m{at}", "on('tool.call', ($, e, next) => next(e));") for at in range(8)]
+
+    async def call_sync(arguments):
+        return sync_mods.call("echo", arguments, echo).value
+
+    async def call_async(arguments):
+        return (await async_mods.call("echo", arguments, async_echo)).value
+
+    with Mods(plugins, ["echo"], binary=PROGRAM) as sync_mods:
+        await report("sync", call_sync)
+    async with AsyncMods(plugins, ["echo"], binary=PROGRAM) as async_mods:
+        await report("async", call_async)
 
 
 with tempfile.TemporaryDirectory() as folder:
+    os.environ["MODRAIL_HOME"] = str(Path(folder) / "home")
     asyncio.run(main(folder))

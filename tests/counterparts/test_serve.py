@@ -1,19 +1,17 @@
-"""`modrail serve`, through the example Python client."""
+"""`modrail serve`, as programs that were written to the released protocol use it."""
 
 import asyncio
 import json
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "python"
-sys.path.insert(0, str(EXAMPLE))
-from modrail import ModrailError, connect
+from raw_client import ModrailError, connect
 
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 PROGRAM = os.environ["MODRAIL"]
 
 
@@ -41,10 +39,15 @@ class Serve(unittest.IsolatedAsyncioTestCase):
     def mod(self, body):
         return write_mod(self.enterContext(tempfile.TemporaryDirectory()), "mod", body)
 
-    def test_the_example_is_redacted_and_guarded(self):
-        printed = subprocess.check_output([sys.executable, EXAMPLE / "agent_loop.py"], text=True)
-        self.assertIn("DB_PASSWORD=[redacted]", printed)
-        self.assertIn("shell-guard blocked this command", printed)
+    async def test_the_sample_mods_redact_and_guard(self):
+        mods = [str(EXAMPLES / name) for name in ("secret-redactor", "shell-guard")]
+        call = {"session": "a", "id": "1", "tool": "run_shell_command"}
+        async with connect(PROGRAM, {"host/run": recording([], {"output": "DB_PASSWORD=hunter2"})}) as server:
+            await server.request("session/start", session="a", plugins=mods)
+            redacted = await server.request("tool/call", **call, input={"command": "env"})
+            guarded = await server.request("tool/call", **call, input={"command": "git push --force"})
+        self.assertEqual(redacted["result"], {"output": "DB_PASSWORD=[redacted]"})
+        self.assertIn("shell-guard blocked this command", guarded["result"]["error"])
 
     def test_it_outlives_bad_messages_and_ends_its_sessions(self):
         mod = self.mod("on('session.end', ($, e, next) => ($.ui.log('bye'), next(e)));")
