@@ -45,9 +45,13 @@ def main():
 
     install.provide(agents)
     offline.enter()
+    # Ctrl-C lets the running test end its processes.
+    unittest.installHandler()
     results = {}
     for agent in agents:
         results[agent.label] = unittest.TextTestRunner(verbosity=2).run(suite_for(agent, args.k))
+        if results[agent.label].shouldStop:
+            return 130
     for label, result in results.items():
         print(f"{label}: {result.testsRun} tests, {len(result.failures) + len(result.errors)} failures")
     has_run = any(result.testsRun for result in results.values())
