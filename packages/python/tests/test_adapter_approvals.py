@@ -97,3 +97,12 @@ async def test_a_question_in_an_agent_used_as_a_tool_pauses_the_outer_run(shop, 
     assert (await rig.resume(paused.saved, True)).answer == "done"
     assert (rig.ran, rig.results) == (["deploy --dry-run"], {"0": "deployed"})
     assert shop.logs == ["delegate", "before", "check", "after"]
+
+
+@each_framework
+async def test_calls_that_resume_elsewhere_share_one_turn(shop, kind):
+    paused = await shop.rig(kind, rewrite_and_ask(""), [[(name, "bash", {"command": name}) for name in "ab"]]).run()
+    later = shop.rig(kind, rewrite_and_ask("") + LOG_TURNS, ["done"])
+    await later.resume(paused.saved, True)
+    assert sorted(later.ran) == ["a", "b"]
+    assert [log for log in shop.logs if log.startswith(("start", "end"))] == ["start", "end answer"]

@@ -135,3 +135,9 @@ async def test_the_programs_own_hooks_and_filter_still_run(shop):
     config = RunConfig(call_model_input_filter=lambda data: ModelInputData(data.model_data.input, "Be loud."))
     await rig.adapter.run("Go.", hooks=Hooks(), run_config=config)
     assert (heard, rig.requests[0].system) == (["bash", "done"], "Be loud.")
+
+
+async def test_context_is_sent_once_to_a_provider_that_keeps_the_conversation(shop):
+    rig = shop.rig(OpenAIAgents, "on('prompt.submit', ($, e, next) => next({ ...e, context: ['It rains.'] }));", [REMOVE, "done"])
+    await rig.adapter.run("Go.", conversation_id="c")
+    assert [sum("It rains." in said for said in request.said) for request in rig.requests] == [1, 0]

@@ -129,13 +129,15 @@ class AsyncCall:
     async def _answer(self, answer: Json) -> None:
         await self._advance("call/continue", {"answer": answer})
 
+    async def _request(self, method: str, params: Json) -> None:
+        # A cancellation that comes before the answer was meant for the step before.
+        self._step = await self._channel.request(method, {"id": self._server_id, **params}, self._withdrawal.clear)
+
     async def _advance(self, method: str, params: Json) -> None:
         try:
-            self._withdrawal.has_come = False
-            self._step = await self._channel.request(method, {"id": self._server_id, **params})
+            await self._request(method, params)
             while self._check is not None and self._step["step"] == "check":
-                verdict = asdict(await self._check(self.input))
-                self._step = await self._channel.request("call/continue", {"id": self._server_id, "answer": {"verdict": verdict}})
+                await self._request("call/continue", {"answer": {"verdict": asdict(await self._check(self.input))}})
         except BaseException:
             self.cancel()
             raise

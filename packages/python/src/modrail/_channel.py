@@ -4,6 +4,7 @@ import itertools
 import os
 import threading
 import weakref
+from collections.abc import Callable
 
 from ._binary import find_binary
 from ._connection import Connection
@@ -41,8 +42,8 @@ class Channel:
             self.connection.end(str(error))
             raise
 
-    async def request(self, method: str, params: Json) -> Json:
-        return await self.connection.request(method, {"session": _SESSION, **params})
+    async def request(self, method: str, params: Json, on_answer: Callable[[], None] | None = None) -> Json:
+        return await self.connection.request(method, {"session": _SESSION, **params}, on_answer)
 
     def post(self, method: str, params: Json) -> None:
         """Sends a request whose answer nobody waits for, as when the caller has been cancelled."""

@@ -36,12 +36,15 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",",
 class Request:
     """A request that has been sent. Any number of threads and tasks may wait for it."""
 
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, on_answer: Callable[[], None] | None) -> None:
+        self._on_answer = on_answer
         self.number = number
         self.answer: Json = None
         self.wakers: list[Callable[[], None]] = []
 
     def settle(self, answer: Json) -> None:
+        if self._on_answer:
+            self._on_answer()
         self.answer = answer
         for wake in self.wakers:
             wake()
@@ -110,8 +113,9 @@ class Connection:
         self._watcher.start()
         _connections.add(self)
 
-    def send(self, method: str, params: Json) -> Request:
-        request = Request(next(self._numbers))
+    def send(self, method: str, params: Json, on_answer: Callable[[], None] | None = None) -> Request:
+        """`on_answer` is called when the answer is read, and so in order with the notifications."""
+        request = Request(next(self._numbers), on_answer)
         line = _encode({"jsonrpc": "2.0", "id": request.number, "method": method, "params": params})
         self._requests[request.number] = request
         if self._why_ended is None:
@@ -120,8 +124,8 @@ class Connection:
             self.end(self._why_ended)
         return request
 
-    async def request(self, method: str, params: Json) -> Json:
-        request = self.send(method, params)
+    async def request(self, method: str, params: Json, on_answer: Callable[[], None] | None = None) -> Json:
+        request = self.send(method, params, on_answer)
         try:
             await self.wait(request)
         except BaseException:

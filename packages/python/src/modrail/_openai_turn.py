@@ -51,7 +51,8 @@ def _usage_of(response: ModelResponse) -> Usage:
 class TurnHooks(RunHooks[Any]):
     """Takes the steps of a turn, and passes each event on to the program's own hooks."""
 
-    def __init__(self, run: AgentRun, own: RunHooks[Any] | None, model: object) -> None:
+    def __init__(self, run: AgentRun, own: RunHooks[Any] | None, model: object, is_kept_by_provider: bool) -> None:
+        self._is_kept_by_provider = is_kept_by_provider
         self._run = run
         self._own = own or RunHooks[Any]()
         self._model = model
@@ -62,6 +63,8 @@ class TurnHooks(RunHooks[Any]):
 
     async def before_request(self, request: ModelInputData) -> ModelInputData:
         items = list(request.input)
+        if self._is_kept_by_provider:
+            self._context = []
         self._context += [(len(items), text) for text in await self._run.before_request()]
         for place, text in reversed(self._context):
             items.insert(place, {"role": "user", "content": text})

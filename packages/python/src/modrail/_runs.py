@@ -41,13 +41,13 @@ class Offer:
 class AgentRun:
     """A run of an agent. One that is used as a tool has no turn, and its calls have an `agentId`."""
 
-    def __init__(self, mods: AsyncMods, key: str, turn: AsyncTurn | None) -> None:
+    def __init__(self, mods: AsyncMods, key: str, turn: AsyncTurn | None, *, needs_turn: bool = False) -> None:
         self._mods = mods
         self.key = key
         self.turn = turn
         self._parked: dict[str, AsyncCall] = {}
         self._has_open_calls = False
-        self._is_answered = False
+        self._needs_turn = needs_turn
         self._context: list[str] = []
 
     @property
@@ -94,6 +94,11 @@ class AgentRun:
         for id in list(self._parked):
             await self.refuse(id, "It was not approved.")
 
+    async def _renew_turn(self) -> None:
+        if self._needs_turn:
+            self._needs_turn = False
+            self.turn = await self._mods.resume_turn()
+
     async def _close_batch(self, turn: AsyncTurn) -> None:
         if self._has_open_calls:
             self._has_open_calls = False
@@ -102,12 +107,9 @@ class AgentRun:
     async def before_request(self) -> list[str]:
         """Gives what the Mods have added for the model. Raises `TurnStopped` if it must not be asked."""
         await self._refuse_parked()
+        await self._renew_turn()
         if self.turn is None:
             return []
-        if self._is_answered:
-            # The framework goes on after an answer, as it does for a message that was queued meanwhile.
-            self._is_answered = False
-            self.turn = await self._mods.resume_turn()
         await self._close_batch(self.turn)
         if self.turn.is_over:
             raise TurnStopped
@@ -119,6 +121,7 @@ class AgentRun:
         return context
 
     async def system_prompt(self, instructions: str) -> str:
+        await self._renew_turn()
         return await self.turn.system_prompt(instructions) if self.turn else instructions
 
     async def unless_aborted(self, work: Callable[[], Awaitable[T]]) -> T:
@@ -137,8 +140,10 @@ class AgentRun:
         if self.turn is None:
             return False
         await self._close_batch(self.turn)
-        self._is_answered = not await self.turn.goes_on()
-        return not self._is_answered
+        is_held = await self.turn.goes_on()
+        # A framework may still go on, as for a message that was queued meanwhile.
+        self._needs_turn = not is_held
+        return is_held
 
     async def finish(self) -> None:
         """Ends the turn of a run that cannot go on."""
@@ -200,6 +205,10 @@ class Runs:
     async def resume(self, key: str | None) -> AgentRun:
         """The run that has this key. If another process has begun it, it gets a new turn here."""
         return self.find(key) or await self.begin(None, key)
+
+    def resume_for_call(self, key: str | None) -> AgentRun:
+        """As `resume`, but a new turn waits for the next request, since parallel calls would each begin one."""
+        return self.find(key) or self._keep(AgentRun(self.mods, key or uuid.uuid4().hex, None, needs_turn=not self.is_nested))
 
     def find(self, key: str | None) -> AgentRun | None:
         return self._runs.get(key) if key else None

@@ -21,6 +21,9 @@ class Withdrawal:
         self.has_come = False
         self._interrupt: Callable[[], object] | None = None
 
+    def clear(self) -> None:
+        self.has_come = False
+
     def announce(self) -> None:
         """Any thread may call this."""
         self.has_come = True

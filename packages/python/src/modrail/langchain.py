@@ -153,7 +153,7 @@ class ModsMiddleware(AgentMiddleware[ModsState, Any, Any]):
             raise
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
-        run = await self._runs.resume(request.state.get("modrail_run"))
+        run = self._runs.resume_for_call(request.state.get("modrail_run"))
         try:
             return await call_tool(run, request, handler)
         except GraphBubbleUp:

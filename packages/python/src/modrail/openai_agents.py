@@ -140,7 +140,8 @@ class ModsRunner:
                 input = with_prompt(input, run.turn.prompt)
         config = arguments.get("run_config") or RunConfig()
         config = RunConfig(**config) if isinstance(config, dict) else config
-        hooks = TurnHooks(run, arguments.get("hooks"), config.model)
+        is_kept_by_provider = any(map(arguments.get, ("conversation_id", "previous_response_id", "auto_previous_response_id")))
+        hooks = TurnHooks(run, arguments.get("hooks"), config.model, is_kept_by_provider)
 
         async def before_request(data: CallModelData[Any]) -> ModelInputData:
             if getattr(data.agent, "_modrail_runner", None) is not self:

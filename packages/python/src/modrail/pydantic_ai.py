@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pydantic_ai
 from pydantic import ValidationError
 from pydantic_ai import AgentRunResult, ApprovalRequired, CallDeferred, DeferredToolRequests, RunContext, ToolFailed, ToolReturn
-from pydantic_ai.agent import ModelRequestNode
+from pydantic_ai.agent import CallToolsNode, ModelRequestNode
 from pydantic_ai.capabilities import AbstractCapability, WrapModelRequestHandler, WrapRunHandler, WrapToolExecuteHandler
 from pydantic_ai.messages import (
     InstructionPart,
@@ -220,7 +220,8 @@ class ModsCapability(AbstractCapability[Any]):
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
         """Lets a `Stop` hook have the model asked again."""
         is_answered = isinstance(result, End) and not isinstance(result.data.output, DeferredToolRequests)
-        if is_answered and self._run and await self._run.is_held():
+        # `run_stream` ends at another node, and cannot go on from there.
+        if is_answered and isinstance(node, CallToolsNode) and self._run and await self._run.is_held():
             context = await self._run.before_request()
             return ModelRequestNode[Any, Any](ModelRequest([UserPromptPart(text) for text in context]))
         return result
