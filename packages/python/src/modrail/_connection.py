@@ -16,8 +16,10 @@ import time
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from contextvars import Context
 
 from ._blocking import is_blocking
+from ._encoding import line_of
 from ._errors import ModrailError, ServerEnded
 from ._notices import logger
 from ._values import Json
@@ -29,8 +31,6 @@ _READ_BYTES = 1 << 16
 _IDLE_SECONDS = 0.05
 # The server gives open requests 5 s, and then its Mods hear of the end.
 _CLOSING_SECONDS = 15
-
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 class Request:
@@ -107,7 +107,7 @@ class Connection:
         self._has_output = True
         self._why_ended: str | None = None
         self._of_thread = threading.local()
-        self._waiting_in: dict[asyncio.AbstractEventLoop, int] = {}
+        self._loops: weakref.WeakSet[asyncio.AbstractEventLoop] = weakref.WeakSet()
         self._closing = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="modrail", daemon=True)
         self._watcher.start()
@@ -116,7 +116,7 @@ class Connection:
     def send(self, method: str, params: Json, on_answer: Callable[[], None] | None = None) -> Request:
         """`on_answer` is called when the answer is read, and so in order with the notifications."""
         request = Request(next(self._numbers), on_answer)
-        line = _encode({"jsonrpc": "2.0", "id": request.number, "method": method, "params": params})
+        line = line_of({"jsonrpc": "2.0", "id": request.number, "method": method, "params": params})
         self._requests[request.number] = request
         if self._why_ended is None:
             self._write(line)
@@ -129,7 +129,7 @@ class Connection:
         try:
             await self.wait(request)
         except BaseException:
-            self._write(_encode({"jsonrpc": "2.0", "method": "cancel", "params": {"requestId": request.number}}))
+            self._write(line_of({"jsonrpc": "2.0", "method": "cancel", "params": {"requestId": request.number}}))
             raise
         return request.result()
 
@@ -166,29 +166,27 @@ class Connection:
         request.wakers.append(wake)
         if request.answer is not None:
             return
-        if loop not in self._waiting_in:
-            loop.add_reader(self._output, self._read)
-        self._waiting_in[loop] = self._waiting_in.get(loop, 0) + 1
-        try:
-            await answered
-        finally:
-            self._waiting_in[loop] -= 1
-            if not self._waiting_in[loop]:
-                del self._waiting_in[loop]
-                loop.remove_reader(self._output)
+        if loop not in self._loops:
+            self._loops.add(loop)
+            # The reader stays, which spares each request two system calls. It must not keep this caller's context alive.
+            Context().run(loop.add_reader, self._output, self._read_in_loop)
+        await answered
 
-    def _write(self, line: str) -> None:
-        # A lone surrogate is no UTF-8, and the server would refuse the whole line.
-        data = line.encode(errors="replace")
+    def _read_in_loop(self) -> None:
+        self._read()
+        if not self._has_output:
+            asyncio.get_running_loop().remove_reader(self._output)
+
+    def _write(self, line: bytes) -> None:
         # If the pipe is closed, the end of the server's output fails every request.
         with self._writing, suppress(BrokenPipeError, ValueError):
             pipe = self._input.fileno()
             if self._is_line_cut:
                 os.write(pipe, b"\n")
             self._is_line_cut = True
-            written = os.writev(pipe, (data, b"\n"))
-            while written <= len(data):
-                written += os.writev(pipe, (memoryview(data)[written:], b"\n"))
+            written = os.write(pipe, line)
+            while written < len(line):
+                written += os.write(pipe, memoryview(line)[written:])
             self._is_line_cut = False
 
     def _read(self) -> bool:
@@ -226,7 +224,7 @@ class Connection:
                 request.settle(message)
         elif "id" in message:
             error = {"code": -32601, "message": f"this client does not serve {message['method']}"}
-            self._write(_encode({"jsonrpc": "2.0", "id": message["id"], "error": error}))
+            self._write(line_of({"jsonrpc": "2.0", "id": message["id"], "error": error}))
         else:
             try:
                 self._on_notification(message["method"], message["params"])
