@@ -134,6 +134,13 @@ pub enum Notice {
     /// This Mod used up its background time or its heap outside any
     /// hook, and lost its timers.
     BackgroundStopped(String),
+    /// A promise has rejected, and nothing has handled that. This comes once for each failure.
+    UnhandledRejection {
+        /// The Mod.
+        plugin: String,
+        /// What it rejected with.
+        failure: Failure,
+    },
     /// An effect was refused. This comes once for each grant.
     Ungranted {
         /// The Mod that lacks the grant.
@@ -214,6 +221,9 @@ impl fmt::Display for Notice {
             }
             Self::CallDropped { plugin, event, reason } => {
                 write!(f, "{plugin} called $.{event}, which was dropped: {reason}")
+            }
+            Self::UnhandledRejection { plugin, failure } => {
+                write!(f, "{plugin} has a rejection that nothing handles: {failure}")
             }
             Self::Invalidated(event) => write!(f, "{event} is out of date"),
             Self::BackgroundStopped(plugin) => write!(

@@ -63,7 +63,9 @@ pub enum Subcommand {
     EmptyMcpServer,
     /// Manage installed plugins
     #[command(subcommand)]
-    Extensions(ExtensionAction),
+    Extensions(crate::manage::ExtensionAction),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     /// Trust the current folder and those inside it, so that installed Mods run there
     Trust {
         /// Stop trusting it
@@ -142,25 +144,6 @@ pub struct ValidateArgs {
     /// The profile to check it against
     #[arg(long, value_enum, default_value = "full")]
     pub profile: ProfileName,
-}
-
-#[derive(Debug, clap::Subcommand)]
-pub enum ExtensionAction {
-    /// Copy a plugin's folder in, replacing any plugin of the same name
-    Install {
-        dir: PathBuf,
-        /// Agree that its hooks may see and change your commands and tool calls
-        #[arg(long)]
-        consent: bool,
-    },
-    /// List the installed plugins
-    List,
-    /// Let an installed plugin load again
-    Enable { name: String },
-    /// Keep an installed plugin from loading
-    Disable { name: String },
-    /// Remove an installed plugin
-    Uninstall { name: String },
 }
 
 #[derive(Debug, clap::Args)]

@@ -19,7 +19,7 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use modrail::home::Home;
 
 use self::args::{Args, Subcommand};
@@ -70,6 +70,11 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         Some(Subcommand::Init { dir }) => author::init(&dir)?,
         Some(Subcommand::Extensions(action)) => manage::extensions(&Home::locate()?, action)?,
+        Some(Subcommand::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "modrail", &mut script);
+            stdio::write_out(&String::from_utf8_lossy(&script));
+        }
         Some(Subcommand::Trust { revoke }) => manage::trust(&Home::locate()?, !revoke)?,
         None => return block_on(repl::run(Home::locate()?, args.host)),
     }

@@ -44,6 +44,7 @@ impl Grants {
 
     /// Adds all that `other` grants.
     pub fn add(&mut self, other: &Self) {
+        self.remove(other);
         self.read.extend_from_slice(&other.read);
         self.write.extend_from_slice(&other.write);
         self.env.extend_from_slice(&other.env);
@@ -51,6 +52,49 @@ impl Grants {
         self.net.extend_from_slice(&other.net);
         self.tools.extend_from_slice(&other.tools);
         self.model |= other.model;
+    }
+
+    /// Takes out each entry that `other` has too.
+    pub fn remove(&mut self, other: &Self) {
+        self.read.retain(|path| !other.read.contains(path));
+        self.write.retain(|path| !other.write.contains(path));
+        self.env.retain(|name| !other.env.contains(name));
+        self.run.retain(|program| !other.run.contains(program));
+        self.net.retain(|host| !other.net.contains(host));
+        self.tools.retain(|tool| !other.tools.contains(tool));
+        self.model &= !other.model;
+    }
+
+    /// Each entry by itself, and what it lets a Mod do, such as "run git".
+    pub fn each(&self) -> Vec<(String, Self)> {
+        let place = |path: &PathBuf| match path.to_string_lossy() {
+            shown if shown == "." => "the workspace".to_owned(),
+            shown if path.is_relative() => format!("{shown} in the workspace"),
+            shown => shown.into_owned(),
+        };
+        let none = Self::default;
+        let read = self.read.iter().map(|path| {
+            (format!("read {}", place(path)), Self { read: vec![path.clone()], ..none() })
+        });
+        let write = self.write.iter().map(|path| {
+            (format!("change {}", place(path)), Self { write: vec![path.clone()], ..none() })
+        });
+        let run = self.run.iter().map(|program| {
+            (format!("run {program}"), Self { run: vec![program.clone()], ..none() })
+        });
+        let net = self
+            .net
+            .iter()
+            .map(|host| (format!("fetch from {host}"), Self { net: vec![host.clone()], ..none() }));
+        let env = self.env.iter().map(|name| {
+            (format!("use the variable {name}"), Self { env: vec![name.clone()], ..none() })
+        });
+        let tools = self.tools.iter().map(|tool| {
+            (format!("call the tool {tool}"), Self { tools: vec![tool.clone()], ..none() })
+        });
+        let model =
+            self.model.then(|| ("ask the model".to_owned(), Self { model: true, ..none() }));
+        read.chain(write).chain(run).chain(net).chain(env).chain(tools).chain(model).collect()
     }
 }
 

@@ -100,6 +100,16 @@ impl Plugin {
         &self.root
     }
 
+    /// Whether an import in its file `from` names a file that exists.
+    pub fn can_resolve(&self, from: &str, specifier: &str) -> bool {
+        crate::graph::can_resolve(self.root(), from, specifier)
+    }
+
+    /// Whether its manifest names plugins that it needs.
+    pub fn has_dependencies(&self) -> bool {
+        self.manifest.dependencies.as_array().is_some_and(|list| !list.is_empty())
+    }
+
     /// Whether the plugin has modules to run, or a hooks file that is too broken to tell.
     pub fn is_mod(&self) -> bool {
         !self.entries.as_ref().is_ok_and(Vec::is_empty)

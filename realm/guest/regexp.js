@@ -19,6 +19,9 @@ function behaviour(object, key) {
   return found?.get ?? found?.value;
 }
 
+/** @type {(text: string, at: number, isUnicode: boolean) => number} Where a search goes on after an empty match. */
+const after = (text, at, isUnicode) => at + (isUnicode && (apply(codePointAt, text, [at]) ?? 0) > 0xffff ? 2 : 1);
+
 export default function () {
   const keys = ['source', 'exec', 'constructor', 'flags', Symbol.match, ...FLAGS.map((flag) => flag[1])];
   /** @type {Record<PropertyKey, Fn>} */
@@ -35,7 +38,7 @@ export default function () {
     return { source: apply(originals.source, regexp, []), flags };
   }
 
-  /** @type {(regexp: Guest) => boolean} Whether no guest code would run as the built-in splits by it. */
+  /** @type {(regexp: Guest) => boolean} Whether no guest code would run as a built-in uses it. */
   function isUntouched(regexp) {
     try {
       apply(originals.source, regexp, []);
@@ -55,7 +58,7 @@ export default function () {
     let start = 0;
     for (let found; (found = finder.exec(text)) && found.index < text.length; ) {
       if (finder.lastIndex === start) {
-        finder.lastIndex += isUnicode && (apply(codePointAt, text, [start]) ?? 0) > 0xffff ? 2 : 1;
+        finder.lastIndex = after(text, start, isUnicode);
         continue;
       }
       parts[parts.length] = apply(slice, text, [start, found.index]);
@@ -66,9 +69,26 @@ export default function () {
     return parts;
   }
 
+  /** @type {(regexp: RegExp, text: string, replacement: string) => string} The built-in would keep every match until the end. */
+  function replaceEach(regexp, text, replacement) {
+    const isUnicode = regexp.unicode || regexp.unicodeSets;
+    let result = '';
+    let start = 0;
+    regexp.lastIndex = 0;
+    for (let found; (found = regexp.exec(text)); ) {
+      result += apply(slice, text, [start, found.index]) + replacement;
+      start = regexp.lastIndex;
+      if (start === found.index) regexp.lastIndex = after(text, start, isUnicode);
+    }
+    return result === '' && start === 0 ? text : result + apply(slice, text, [start]);
+  }
+
   Object.assign(prototype, {
     /** @type {Fn} Where nothing is replaced, the same string lets the next pattern reuse its conversion. */
     [replace](text, replacement) {
+      const regexp = /** @type {Guest} */ (this);
+      const isFixed = typeof text === 'string' && text.length >= LONG && typeof replacement === 'string' && !apply(includes, replacement, ['$']);
+      if (isFixed && isUntouched(regexp) && regexp.global) return replaceEach(regexp, text, replacement);
       const result = apply(plainReplace, this, [text, replacement]);
       return result === text ? text : result;
     },

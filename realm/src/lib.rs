@@ -20,6 +20,7 @@ mod optional_natives;
 mod parts;
 mod promises;
 mod registration;
+mod rejections;
 mod run;
 mod runner;
 mod shared;
@@ -50,7 +51,6 @@ pub use self::status::{Clock, SharedStatus, WorkerStatus};
 pub use self::web::prepare;
 
 /// One Mod's JavaScript runtime.
-
 pub struct Realm {
     /// Before the VM, so that every value is dropped first.
     state: Rc<RealmState>,
@@ -73,6 +73,8 @@ struct RealmState {
     registrations: RefCell<Registrations>,
     runs: RefCell<Runs>,
     promises: RefCell<Promises>,
+    /// The promises that have rejected without a handler so far, and their reasons.
+    unhandled: RefCell<Vec<(Js, Js)>>,
     acts: RefCell<Vec<Act>>,
     /// The layer that pays for the running slice, and when that began.
     paying: RefCell<Option<(Payer, Time)>>,
@@ -132,10 +134,11 @@ impl Realm {
             registrations: RefCell::default(),
             runs: RefCell::default(),
             promises: RefCell::default(),
+            unhandled: RefCell::default(),
             acts: RefCell::default(),
             paying: RefCell::default(),
         });
-        if shared.runner.rejections().is_some() {
+        if shared.runner.rejections().is_some() || shared.rules().calls_outlive_hooks {
             vm.track_rejections(state.rejection_tracker());
         }
         let realm = Self { state, _vm: vm };

@@ -6,10 +6,11 @@ use modrail_bus::chain::{Act, Id, Payer, Ticket};
 use modrail_bus::failure::Failure;
 use modrail_bus::profile::{Limits, Size};
 use modrail_bus::tool::Translation;
+use rquickjs::Exception;
 use rustc_hash::FxHashMap;
 
 use super::RealmState;
-use super::binding::{self, Function, Js, Promise, Result};
+use super::binding::{self, Function, Js, Object, Promise, Result};
 
 /// What a promise stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,6 +39,8 @@ struct Pending {
     on_chunk: Option<Function>,
     /// What a later hook of this plugin threw, so that the same object arrives here.
     thrown: Option<Js>,
+    /// For a call of `$`, an error whose stack is that of the call. It gets a message if that fails.
+    site: Option<Object>,
 }
 
 #[derive(Default)]
@@ -141,6 +144,8 @@ impl RealmState {
                 Size(limits.memory)
             ));
         }
+        let is_method = matches!(awaited, Awaited::Method { .. });
+        let site = is_method.then(|| Exception::from_message(self.ctx.clone(), "")).transpose()?;
         let (promise, resolve, reject) = Promise::new(&self.ctx)?;
         let promise = promise.into_value();
         let maker = self
@@ -163,6 +168,7 @@ impl RealmState {
             maker,
             on_chunk: None,
             thrown: None,
+            site: site.map(Exception::into_object),
         };
         promises.pending.insert(ticket, pending);
         if let Some((_, live)) = self.runs.borrow_mut().live.get_mut(&call) {
@@ -265,7 +271,12 @@ impl RealmState {
                 self.converter.inward(&answer).map_err(|error| self.take_exception(error))
             }
             Err(failure) => {
-                Err(pending.thrown.take().unwrap_or_else(|| self.error_or_exception(&failure)))
+                let site = pending
+                    .site
+                    .take()
+                    .filter(|site| site.set("message", &*failure.message).is_ok());
+                let error = pending.thrown.take().or(site.map(Object::into_value));
+                Err(error.unwrap_or_else(|| self.error_or_exception(&failure)))
             }
         };
         self.settle(&pending, settled);

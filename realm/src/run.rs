@@ -181,6 +181,10 @@ impl RealmState {
     }
 
     fn finish(&self, call: Id, result: std::result::Result<Js, Js>) {
+        // The hook's own promise has no handler, but its failure is reported as the hook's.
+        if let Err(thrown) = &result {
+            self.unhandled.borrow_mut().retain(|(_, reason)| !reason.same_value(thrown));
+        }
         let answer = result
             .and_then(|answer| self.outward(&answer).map_err(|error| self.take_exception(error)));
         let finish = match answer {

@@ -12,6 +12,10 @@ pub trait Runner {
     /// A Mod has lost its timers, since it computed for too long outside its hooks.
     fn note_background_stopped(&self, plugin: ModIndex);
 
+    /// A promise has rejected without a handler, and none of the Mod's hooks is still running.
+    /// A runner with a [`RejectionLog`] is told there instead.
+    fn note_unhandled(&self, _plugin: ModIndex, _failure: Failure) {}
+
     /// Whether the code in this place of the chain raises events as the host does. It then has no
     /// `register`, and may end any chain.
     fn plays_host(&self, _plugin: ModIndex) -> bool {

@@ -109,6 +109,7 @@ impl RealmState {
                     self.suspect_paying_run(thrown)
                 }
                 None if !has_finished_some && !self.fail_stranded_run() => {
+                    self.report_unhandled();
                     self.fast.end_slice();
                     return (begun, self.watch.end());
                 }

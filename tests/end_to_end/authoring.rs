@@ -125,13 +125,27 @@ fn validate_fails_only_for_what_stops_a_load() {
         "on('sesion.start', () => {}); on('tool.call', { tool: [] }, ($) => $.fs.raed('a'));";
     let finished = machine_with(body).run(&["validate", "../mod", "--json"]);
     let report: Json = serde_json::from_str(&finished.out).unwrap();
-    assert_eq!((finished.code, &report["loads"]), (Some(0), &json!(true)));
-    for (at, part) in ["did you mean `session.start`?", "can never fire", "did you mean `fs.read`?"]
-        .iter()
-        .enumerate()
-    {
+    assert_eq!((finished.code, &report["loads"]), (Some(1), &json!(false)));
+    assert_has(report["errors"][0].as_str().unwrap(), "did you mean `session.start`?");
+    for (at, part) in ["can never fire", "did you mean `fs.read`?"].iter().enumerate() {
         assert_has(report["warnings"][at].as_str().unwrap(), part);
     }
+    let warned = machine_with("on('tool.call', { tool: [] }, ($) => $.process.run(['git']));");
+    let listed = warned.run(&["validate", "../mod"]);
+    assert_eq!(
+        [listed.code, warned.run(&["validate", "../mod", "--strict"]).code],
+        [Some(0), Some(1)]
+    );
+    assert_has(&listed.out, "tool.call { tool: [] }");
+    assert_has(&listed.out, "programs: git");
+    let importing = crate::machine();
+    let source =
+        "import { A } from './types'; import { b } from './gone'; export function register() {}";
+    importing.scratch.mod_with_entry("mod", "register.ts", source);
+    importing.scratch.write("mod/hooks/types.d.ts", "export type A = 1;");
+    let refused = importing.run(&["validate", "../mod"]);
+    assert_eq!((refused.code, refused.err.lines().count()), (Some(1), 1), "{}", refused.err);
+    assert_has(&refused.err, "./gone");
     let misspelt = machine_with("on('tool.cal', () => {});").run(&["validate", "../mod"]);
     assert_has(&misspelt.err, "hooks/register.js:2:1");
     assert_has(&misspelt.err, "did you mean `tool.call`?");

@@ -189,3 +189,21 @@ fn built_ins_behave_as_in_other_engines() {
     let expected = json!(["7", ";", "TypeError: odd", true, true, "M", "05:03.25", "-€2.5M"]);
     assert_eq!(Live::start(hook, Vec::new()).seen(), expected);
 }
+
+#[test]
+fn an_unhandled_rejection_is_reported_at_its_call_and_a_handled_one_is_not() {
+    let machine = machine_with(
+        "on('command.run', async ($) => {
+           const late = Promise.reject(new Error('handled later'));
+           $.fs.read('/etc/hostname');
+           await $.clock.sleep(1).then(() => $.fs.read('/etc/hostname')).catch(() => {});
+           await late.catch(() => {});
+           throw new Error('of the hook');
+         });",
+    );
+    let errors = machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).err;
+    let unhandled: Vec<_> =
+        errors.lines().filter(|line| line.contains("nothing handles")).collect();
+    assert_eq!(unhandled.len(), 1, "{errors}");
+    assert_has(unhandled[0], "hooks/register.js:4:");
+}

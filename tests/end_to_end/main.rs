@@ -9,6 +9,7 @@ mod extensions;
 mod full_host;
 mod grants;
 mod headless;
+mod installing;
 mod live_session;
 mod load;
 mod model;

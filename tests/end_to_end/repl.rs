@@ -11,7 +11,7 @@ use rustix::pty::{self, OpenptFlags};
 use crate::model::{Model, says};
 use crate::{BINARY, machine_with};
 
-struct Terminal {
+pub struct Terminal {
     keyboard: File,
     screen: Arc<Mutex<String>>,
     child: Child,
@@ -23,6 +23,10 @@ impl Terminal {
     }
 
     fn open_with(machine: &Machine, variables: &[(&str, &str)]) -> Self {
+        Self::run(machine, &["--plugin-dir", "../mod"], variables)
+    }
+
+    pub fn run(machine: &Machine, args: &[&str], variables: &[(&str, &str)]) -> Self {
         let master =
             pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::unlockpt(&master).unwrap();
@@ -37,7 +41,7 @@ impl Terminal {
         };
         // `setsid` makes it the controlling terminal, so that Ctrl-C becomes a signal.
         let mut command = machine.program("setsid");
-        command.args(["--ctty", "--wait", BINARY, "--plugin-dir", "../mod"]).env("TERM", "xterm");
+        command.args(["--ctty", "--wait", BINARY]).args(args).env("TERM", "xterm");
         command.envs(variables.iter().copied());
         let child = command.stdin(slave()).stdout(slave()).stderr(slave()).spawn().unwrap();
         let (keyboard, screen) = (File::from(master), Arc::<Mutex<String>>::default());
@@ -53,7 +57,7 @@ impl Terminal {
 
     /// Waits for `text`, and forgets the screen up to its end.
     #[track_caller]
-    fn sees(&mut self, text: &str) -> &mut Self {
+    pub fn sees(&mut self, text: &str) -> &mut Self {
         modrail_tests::eventually(text, || {
             let mut screen = self.screen.lock().unwrap();
             screen.find(text).map(|at| screen.drain(..at + text.len()).count()).is_some()
@@ -61,7 +65,7 @@ impl Terminal {
         self
     }
 
-    fn types(&mut self, keys: &str) -> &mut Self {
+    pub fn types(&mut self, keys: &str) -> &mut Self {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
         self
     }
@@ -148,7 +152,8 @@ fn it_draws_a_band_with_a_border_and_colour_and_numbers_its_controls() {
     terminal
         .sees("╭──────────────╮")
         .sees("\x1b[31m日本0\x1b[0m         │")
-        .sees("Up (/press 1)")
+        .sees("Up (/press")
+        .sees("1)")
         .sees("> ");
     terminal.types("/press 1\r").sees("日本1");
     Terminal::open_with(&machine, &[("NO_COLOR", "1")]).sees("│日本0");

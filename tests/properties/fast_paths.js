@@ -50,7 +50,7 @@ function uses(regexp, subject) {
   return [
     ...[0, below(subject.length), below(subject.length), subject.length, subject.length + 1, -1, '3'].map(from),
     () => [subject.search(regexp), regexp.test(subject), regexp.lastIndex],
-    () => subject.replace(regexp, pick(['', '<$&$1>', '$$'])),
+    () => subject.replace(regexp, pick(['', '#', '<$&$1>', '$$'])),
     () => subject.replace(regexp, (...parts) => parts.length + parts[0]),
     () => subject.split(regexp).join('\0'),
     () => subject.match(regexp)?.join(),

@@ -94,6 +94,10 @@ impl Supervisor {
                     level: LogLevel::Debug,
                 });
             }
+            (FromWorker::Unhandled(plugin, failure), _) => {
+                let plugin = self.name(plugin)?;
+                self.shared.notices.push_once(Notice::UnhandledRejection { plugin, failure });
+            }
             (FromWorker::Invalidated(event), _) => {
                 self.shared.notices.push(Notice::Invalidated(event))
             }

@@ -136,4 +136,5 @@ pub enum FromWorker {
     Marked(usize),
     MatchesNoTool(ModIndex, usize),
     Panicked(String),
+    Unhandled(ModIndex, modrail_bus::failure::Failure),
 }

@@ -90,10 +90,10 @@ pub fn keep_freed_memory() {}
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
     let heaps = (setup.mods.len() as u64 + if setup.job.is_some() { 8 } else { 0 })
         .saturating_mul(setup.profile.limits.memory as u64);
-    lower_limit(
-        Resource::Data,
-        heaps.saturating_mul(MEMORY_PER_HEAP).saturating_add(MEMORY_BESIDE_MODS),
-    )
+    let limit = heaps.saturating_mul(MEMORY_PER_HEAP).saturating_add(MEMORY_BESIDE_MODS);
+    let capped = lower_limit(Resource::Data, limit);
+    // macOS counts all of the address space, and so refuses. Each realm still has its heap limit.
+    if cfg!(target_os = "linux") { capped } else { Ok(()) }
 }
 
 /// From here on the process can use the descriptors that it has, manage its memory, tell the time

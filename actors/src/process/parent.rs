@@ -66,6 +66,7 @@ impl Spawned {
             .args([WORKER_FLAG, VERSION, &std::process::id().to_string()])
             .args(std::env::var_os("TZ"))
             .env_clear()
+            .envs(LIBRARY_PATHS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             // Its own group, so that Ctrl-C at the host's terminal does not reach it.
             .process_group(0)
             .stdin(OwnedFd::from(theirs))
@@ -117,6 +118,10 @@ impl WorkerProcess {
         Ok(())
     }
 }
+
+/// The worker is the host's own program, which may need these to start.
+const LIBRARY_PATHS: [&str; 3] =
+    ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 
 /// A host need not have set SIGPIPE aside. Elsewhere the standard library sets a socket option.
 #[cfg(target_os = "linux")]

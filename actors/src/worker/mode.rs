@@ -29,6 +29,10 @@ impl Runner for SessionMode {
         self.0.borrow_mut().push(FromWorker::Printed(plugin, text));
     }
 
+    fn note_unhandled(&self, plugin: ModIndex, failure: modrail_bus::failure::Failure) {
+        self.0.borrow_mut().push(FromWorker::Unhandled(plugin, failure));
+    }
+
     fn note_background_stopped(&self, plugin: ModIndex) {
         self.0.borrow_mut().push(FromWorker::BackgroundStopped(plugin));
     }

@@ -53,6 +53,25 @@ pub enum Matcher {
     Has(Vec<(String, Matcher)>),
 }
 
+/// As it would be written in JavaScript.
+impl std::fmt::Display for Matcher {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Is(value) => write!(f, "{}", value.to_json()),
+            Self::Regex(regex) => write!(f, "{regex}"),
+            Self::AnyOf(options) => {
+                let options: Vec<_> = options.iter().map(ToString::to_string).collect();
+                write!(f, "[{}]", options.join(", "))
+            }
+            Self::Has(fields) => {
+                let fields: Vec<_> =
+                    fields.iter().map(|(key, part)| format!("{key}: {part}")).collect();
+                write!(f, "{{ {} }}", fields.join(", "))
+            }
+        }
+    }
+}
+
 /// Counts a matcher's nodes while it is built, so that a huge or cyclic one is refused early.
 #[derive(Debug, Default)]
 pub struct NodeCount(usize);

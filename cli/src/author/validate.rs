@@ -19,22 +19,28 @@ pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
             inactive.methods.iter().map(|call| format!("that host does not serve $.{call}")),
         );
     }
-    let passes =
-        inspected.as_ref().is_ok_and(|inspection| !args.strict || inspection.warnings.is_empty());
+    let errors = inspected
+        .as_ref()
+        .map_or_else(|error| vec![error.to_string()], |found| found.errors.clone());
+    let has_warnings = inspected.as_ref().is_ok_and(|inspection| !inspection.warnings.is_empty());
+    let passes = errors.is_empty() && !(args.strict && has_warnings);
     if args.json {
         let mut report = json!(inspected.clone().unwrap_or_default());
-        report["loads"] = inspected.is_ok().into();
-        report["errors"] = inspected.as_ref().err().map(ToString::to_string).into_iter().collect();
+        report["loads"] = errors.is_empty().into();
+        report["errors"] = errors.into();
         output::write_json(&report);
         return Ok(passes);
     }
     let inspection = inspected?;
-    let hooks: Vec<_> = inspection.hooks.iter().map(|hook| hook.event.clone()).collect();
+    let hooks: Vec<_> = inspection.hooks.iter().map(ToString::to_string).collect();
     for (title, mut names) in [
         ("hooks", hooks),
         ("calls", inspection.calls),
         ("provides", inspection.provides),
         ("asks for", inspection.asks),
+        ("programs", inspection.wanted.run),
+        ("hosts", inspection.wanted.net),
+        ("tools", inspection.wanted.tools),
     ] {
         names.sort();
         names.dedup();
@@ -43,6 +49,9 @@ pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
         }
     }
     inspection.warnings.iter().for_each(|warning| output::say(&format!("warning: {warning}")));
-    output::say(&format!("It loads in the {} profile.", profile.name));
+    errors.iter().for_each(|error| output::warn(error));
+    if errors.is_empty() {
+        output::say(&format!("It loads in the {} profile.", profile.name));
+    }
     Ok(passes)
 }

@@ -15,7 +15,7 @@ pub use self::module::Module;
 pub(crate) use self::module::Translation;
 #[cfg(feature = "swc")]
 pub(crate) use self::module::{Dialect, Fault};
-pub(crate) use self::resolve::is_module_name;
+pub(crate) use self::resolve::{can_resolve, is_module_name};
 use crate::cache::{Cache, Draft};
 use crate::error::{LoadError, LoadStage};
 use crate::manifest::Entry;
@@ -39,6 +39,14 @@ pub struct Uses {
     pub env_reads: BTreeSet<String>,
     /// The variables that it sets.
     pub env_writes: BTreeSet<String>,
+    /// Each file, and a path that it imports without `type` but uses at most for types.
+    pub erased_imports: BTreeSet<(String, String)>,
+    /// The programs that its calls of `$.process` name.
+    pub programs: BTreeSet<String>,
+    /// The host of each URL among its strings.
+    pub hosts: BTreeSet<String>,
+    /// The tools that its calls of `$.tool.call` name.
+    pub tools: BTreeSet<String>,
     /// Whether it has the name of one of Qwen Code's tools as a string.
     pub names_host_tool: bool,
     /// Whether it has the name of one of Claude Code's.
@@ -58,6 +66,10 @@ pub struct Uses {
 impl Uses {
     fn add(&mut self, other: Self) {
         self.calls.extend(other.calls);
+        self.erased_imports.extend(other.erased_imports);
+        self.programs.extend(other.programs);
+        self.hosts.extend(other.hosts);
+        self.tools.extend(other.tools);
         self.names_host_tool |= other.names_host_tool;
         self.names_claude_tool |= other.names_claude_tool;
         self.env_reads.extend(other.env_reads);

@@ -120,7 +120,10 @@ impl Module {
         let manner = format!("{} {dialect:?}", self.path);
         (self.cache_key, self.translation) =
             cache.get_or(&manner, &self.source, || translate(&self.source, dialect))?;
-        uses.add(self.translation.uses.clone());
+        let mut own = self.translation.uses.clone();
+        let erased = std::mem::take(&mut own.erased_imports).into_iter();
+        own.erased_imports.extend(erased.map(|(_, specifier)| (self.path.clone(), specifier)));
+        uses.add(own);
         Ok(self.translation.imports.clone())
     }
 

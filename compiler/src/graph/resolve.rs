@@ -38,6 +38,16 @@ pub(super) fn target(from: &str, specifier: &str) -> Result<String, String> {
         .ok_or_else(|| "that is outside the plugin's folder; move the file in".to_owned())
 }
 
+/// Whether a path names a module, or a file of declarations, in the plugin at `root`.
+pub(crate) fn can_resolve(root: &std::path::Path, from: &str, specifier: &str) -> bool {
+    target(from, specifier).is_ok_and(|target| {
+        candidates(&target, specifier, true).any(|path| {
+            let path = root.join(path);
+            path.is_file() || path.with_extension("d.ts").is_file()
+        })
+    })
+}
+
 /// The exact file, then its TypeScript spelling, then each suffix as a file and as an index.
 pub(super) fn candidates(
     target: &str,

@@ -49,6 +49,7 @@ pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, F
             depth::check(&program)?;
             scan::refuse_commonjs_syntax(&program)?;
             let (survey, unresolved, top_level) = (Survey::of(&program), Mark::new(), Mark::new());
+            let written = uses::relative_imports(&program);
             // First, so that the names that JSX uses are resolved, and their imports kept.
             if has_jsx {
                 let options = react::Options {
@@ -78,7 +79,10 @@ pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, F
                 program.mutate(typescript::typescript(config, unresolved, top_level));
             }
             let imports = scan::imports(&program, unresolved, is_entry)?;
-            let uses = uses::of(&program);
+            let mut uses = uses::of(&program);
+            let erased =
+                written.into_iter().filter(|path| imports.iter().all(|(kept, _)| kept != path));
+            uses.erased_imports.extend(erased.map(|path| (String::new(), path)));
             if survey.generates_names {
                 program.mutate(hygiene());
             }

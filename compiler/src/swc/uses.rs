@@ -18,6 +18,15 @@ pub(super) fn of(program: &Program) -> Uses {
     uses
 }
 
+/// The paths that a module imports without `type`.
+pub(super) fn relative_imports(program: &Program) -> Vec<String> {
+    let items = program.as_module().into_iter().flat_map(|module| &module.body);
+    let imports = items.filter_map(|item| item.as_module_decl()?.as_import());
+    let paths =
+        imports.filter(|import| !import.type_only).map(|import| import.src.value.to_string_lossy());
+    paths.filter(|path| path.starts_with('.')).map(Into::into).collect()
+}
+
 /// The object and the name in `object.name`.
 fn member(expression: &Expr) -> Option<(&Expr, &str)> {
     let member = match expression.unwrap_parens() {
@@ -30,6 +39,31 @@ fn member(expression: &Expr) -> Option<(&Expr, &str)> {
 /// Bundlers rename `$` to `$2` and the like, and linters to `_$`.
 fn is_api(name: &str) -> bool {
     name.trim_matches(|c: char| c == '_' || c.is_ascii_digit()) == "$"
+}
+
+fn string_in(expression: &Expr) -> Option<String> {
+    match expression {
+        Expr::Lit(Lit::Str(text)) => Some(text.value.to_string_lossy().into_owned()),
+        _ => None,
+    }
+}
+
+/// The value of a field in an object literal.
+fn field_in<'a>(expression: &'a Expr, name: &str) -> Option<&'a Expr> {
+    let fields =
+        expression.as_object()?.props.iter().filter_map(|one| one.as_prop()?.as_key_value());
+    fields
+        .into_iter()
+        .find(|field| field.key.as_ident().is_some_and(|key| key.sym == name))
+        .map(|field| &*field.value)
+}
+
+/// The host and port of a text that begins as a URL does.
+fn host_in(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("https://").or(text.strip_prefix("http://"))?;
+    let host = rest.split(['/', '?', '#']).next()?;
+    let is_plain = host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:".contains(c));
+    (is_plain && host.ends_with(char::is_alphanumeric)).then_some(host)
 }
 
 fn is_regexp(name: &Ident) -> bool {
@@ -70,6 +104,7 @@ fn calls_next_to<'a>(parameters: &[&'a Pat], function: &impl VisitWith<NextTo<'a
 
 impl Uses {
     fn note_name(&mut self, text: &str) {
+        self.hosts.extend(host_in(text).map(str::to_lowercase));
         self.names_client |= text == "Client";
         self.names_host_tool |= HOST_TOOLS.contains(&text);
         self.names_claude_tool |= text.starts_with(char::is_uppercase)
@@ -120,11 +155,17 @@ impl Visit for Uses {
             return;
         }
         self.calls.insert(format!("{noun}.{method}"));
-        if let ("env", Some(Expr::Lit(Lit::Str(name)))) =
-            (noun, call.args.first().map(|arg| &*arg.expr))
-        {
-            let names = if method == "set" { &mut self.env_writes } else { &mut self.env_reads };
-            names.insert(name.value.to_string_lossy().into_owned());
+        let Some(first) = call.args.first().map(|argument| &*argument.expr) else { return };
+        match (noun, method) {
+            ("env", "set") => self.env_writes.extend(string_in(first)),
+            ("env", _) => self.env_reads.extend(string_in(first)),
+            ("process", _) => {
+                let words = field_in(first, "argv").unwrap_or(first).as_array();
+                let program = words.and_then(|words| words.elems.first()?.as_ref());
+                self.programs.extend(program.and_then(|program| string_in(&program.expr)));
+            }
+            ("tool", "call") => self.tools.extend(field_in(first, "tool").and_then(string_in)),
+            _ => {}
         }
     }
 

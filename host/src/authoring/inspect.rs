@@ -9,7 +9,7 @@ use modrail_bus::hooks::Hook;
 use modrail_bus::matcher::Matcher;
 use modrail_bus::profile::Profile;
 use modrail_bus::shape;
-use modrail_compiler::{ModUnderTest, Plugin, Uses};
+use modrail_compiler::{Grants, ModUnderTest, Plugin, Uses};
 use serde::Serialize;
 
 use crate::Error;
@@ -24,8 +24,17 @@ const DERIVED: [&str; 4] = ["ui.resolve", "ui.ask", "model.stream", "http.stream
 pub struct HookSummary {
     /// The event or pattern.
     pub event: String,
+    /// Its matcher, if it has one.
+    pub matcher: Option<String>,
     /// Where `on` was called.
     pub place: Option<Place>,
+}
+
+impl std::fmt::Display for HookSummary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.event)?;
+        self.matcher.iter().try_for_each(|matcher| write!(f, " {matcher}"))
+    }
 }
 
 /// What a Mod that loads does.
@@ -40,6 +49,10 @@ pub struct Inspection {
     pub provides: Vec<String>,
     /// The grants that its calls will ask for, such as `run` or `env HOME`.
     pub asks: Vec<String>,
+    /// The same as grants, as far as its source names their programs, hosts and tools.
+    pub wanted: Grants,
+    /// What a run of it alone would refuse, and imports of missing files.
+    pub errors: Vec<String>,
     /// Hooks that can never fire, and calls that can never work.
     pub warnings: Vec<String>,
     #[serde(skip)]
@@ -58,6 +71,19 @@ pub(crate) fn grants_for(call: &str) -> &'static [&'static str] {
         ("tool" | "mcp", "call") => &["tools"],
         _ => &[],
     }
+}
+
+fn wanted_by(uses: &Uses) -> Grants {
+    let needs = |kind| uses.calls.iter().any(|call| grants_for(call).contains(&kind));
+    let mut grants = Grants::default();
+    grants.read.extend(needs("read").then(|| ".".into()));
+    grants.write.extend(needs("write").then(|| ".".into()));
+    grants.run.extend(uses.programs.iter().cloned());
+    grants.net.extend(uses.hosts.iter().filter(|_| needs("net")).cloned());
+    grants.env.extend(uses.env_reads.union(&uses.env_writes).cloned());
+    grants.tools.extend(uses.tools.iter().cloned());
+    grants.model = needs("model");
+    grants
 }
 
 fn names_no_command(hook: &Hook) -> bool {
@@ -84,19 +110,25 @@ impl Inspection {
         )
     }
 
-    fn new(hooks: &[Hook], uses: Uses, profile: &Profile) -> Self {
+    fn new(plugin: &Plugin, hooks: &[Hook], uses: Uses, profile: &Profile) -> Self {
         let catalogue = &profile.catalogue;
         let (chain_ends, hooks): (Vec<_>, Vec<_>) =
             hooks.iter().partition(|hook| hook.is_chain_end);
         let provides: Vec<_> = chain_ends.iter().map(|hook| hook.pattern.to_string()).collect();
         let mut warnings = Vec::new();
+        let missing =
+            uses.erased_imports.iter().filter(|(from, path)| !plugin.can_resolve(from, path));
+        let mut errors: Vec<_> = missing
+            .map(|(from, path)| format!("{from}: it imports {path:?}, but there is no such file"))
+            .collect();
         for hook in &hooks {
             let stem = hook.pattern.stem();
-            let why = if !catalogue.rows().any(|(_, row)| row.is_selected_by(&hook.pattern)) {
+            let is_unknown = !catalogue.rows().any(|(_, row)| row.is_selected_by(&hook.pattern));
+            let why = if is_unknown {
                 let is_own = provides.iter().any(|name| name.starts_with(stem));
                 (!is_own).then(|| {
                     format!(
-                        "loads only beside a plugin that provides its noun{}",
+                        "needs a plugin that provides its noun, which belongs in `dependencies`{}",
                         catalogue.hint(stem)
                     )
                 })
@@ -112,7 +144,9 @@ impl Inspection {
                     .then(|| "can never fire, since $.ui.resolve raises no event".to_owned())
             };
             let place = hook.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-            warnings.extend(why.map(|why| format!("{place}the hook on `{}` {why}", hook.pattern)));
+            let list =
+                if is_unknown && !plugin.has_dependencies() { &mut errors } else { &mut warnings };
+            list.extend(why.map(|why| format!("{place}the hook on `{}` {why}", hook.pattern)));
         }
         for call in &uses.calls {
             let is_method =
@@ -144,14 +178,17 @@ impl Inspection {
             .collect();
         let summary = |hook: &&Hook| HookSummary {
             event: hook.pattern.to_string(),
+            matcher: hook.matcher.as_ref().map(ToString::to_string),
             place: hook.place.clone(),
         };
         Self {
             hooks: hooks.iter().map(summary).collect(),
             registrations: hooks.iter().copied().cloned().collect(),
+            wanted: wanted_by(&uses),
             calls: uses.calls.into_iter().collect(),
             provides,
             asks: asks.into_iter().collect(),
+            errors,
             warnings,
         }
     }
@@ -170,7 +207,7 @@ impl Engine {
         let verdict = news.into_iter().find_map(|news| match news {
             AuthoringReport::NotLoaded(error) => Some(Err(error.into())),
             AuthoringReport::Inspected(hooks, uses) => {
-                Some(Ok(Inspection::new(&hooks, uses, profile)))
+                Some(Ok(Inspection::new(plugin, &hooks, uses, profile)))
             }
             _ => None,
         });

@@ -1,0 +1,217 @@
+//! Installing, importing and updating a plugin, and the questions that go with that.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use modrail::authoring::Inspection;
+use modrail::home::{Home, Installation, Origin, Owner};
+use modrail::{Error, Gate, Grants, LoadStage, Plugin, Settings};
+
+use super::args::{Agreement, SourceArgs};
+use super::fetch::{self, describe};
+use super::{inspect, marketplace, shut_gate, trust, why_off, workspace};
+use crate::output::{self, say};
+use crate::stdio;
+
+fn has_person() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
+/// Without a terminal, the answer is no.
+fn confirm(question: &str) -> bool {
+    if !has_person() {
+        return false;
+    }
+    stdio::write_error(&format!("{} [y/N] ", output::inert(question).replace('\n', " ")));
+    let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&&*answer.trim().to_lowercase())
+}
+
+/// What a Mod asks for. One that cannot load may not take the place of an earlier version.
+fn preview(home: &Home, plugin: &Plugin) -> anyhow::Result<Inspection> {
+    plugin.check_hooks_file()?;
+    match inspect(plugin) {
+        // Its `register` may only need options or another plugin, but its source must compile.
+        Err(Error::Load(error)) if error.stage == LoadStage::Compile => {
+            let name = plugin.name();
+            ensure!(
+                !home.state()?.extensions.contains_key(name),
+                "{error}\nThe installed {name} stays as it is"
+            );
+            output::warn(&error.to_string());
+            Ok(Inspection::default())
+        }
+        other => Ok(other.unwrap_or_default()),
+    }
+}
+
+fn ask_for_grants(
+    home: &Home,
+    name: &str,
+    installation: &Installation,
+    wanted: &Grants,
+) -> anyhow::Result<()> {
+    let mut lacking = wanted.clone();
+    lacking.remove(&installation.grants);
+    let owner = Owner::Installed { copy: installation.folder.clone() };
+    for (meaning, grant) in lacking.each() {
+        if confirm(&format!("May {name} {meaning}?")) {
+            home.save_grants(&owner, &grant)?;
+        }
+    }
+    Ok(())
+}
+
+fn open_gates(home: &Home, agreement: Agreement) -> anyhow::Result<()> {
+    let agrees = |question: &str| agreement.yes || (!agreement.consent && confirm(question));
+    if !home.settings(None)?.opts_in() && agrees("Mods are off. Switch them on?") {
+        home.set_setting(&["experimental", "mods"], Some(&true.into()))?;
+    }
+    let question = format!("Trust {}, so that Mods run in it?", workspace()?.display());
+    if shut_gate(home)? == Some(Gate::UntrustedWorkspace) && agrees(&question) {
+        trust(home, true)?;
+    }
+    Ok(())
+}
+
+fn install_from(home: &Home, origin: &Origin, agreement: Agreement) -> anyhow::Result<()> {
+    let fetched = fetch::fetch(origin)?;
+    let plugin = Plugin::open(&fetched.folder)?;
+    let (name, inspection) = (plugin.name(), preview(home, &plugin)?);
+    if !inspection.asks.is_empty() {
+        say(&format!("{name} will ask for: {}", inspection.asks.join(", ")));
+    }
+    let power = format!("{name} will be able to see and change your commands and tool calls");
+    ensure!(
+        agreement.consent || agreement.yes || confirm(&format!("{power}. Install it?")),
+        "{power}; add --consent to install it, or --yes to also switch Mods on here"
+    );
+    let installed = home.install(&plugin, fetched.origin.clone());
+    let installation = installed.with_context(|| format!("{name} cannot be copied"))?;
+    let commit =
+        fetched.origin.commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+    let state = if installation.enabled { "" } else { ", which is still disabled" };
+    say(&format!("Installed {name}{commit}{state}."));
+    if !plugin.is_mod() {
+        return Ok(());
+    }
+    open_gates(home, agreement)?;
+    if !agreement.yes && !agreement.consent {
+        ask_for_grants(home, name, &installation, &inspection.wanted)?;
+    }
+    if let Some(why) = why_off(home)? {
+        output::warn(&format!("it will not run here yet, {why}"));
+    }
+    Ok(())
+}
+
+pub fn install(home: &Home, args: SourceArgs, agreement: Agreement) -> anyhow::Result<()> {
+    let is_name = !args.source.contains(['/', ':']) && !Path::new(&args.source).exists();
+    let origin = match args.source.split_once('@').filter(|_| is_name) {
+        Some((name, listed_in)) => {
+            ensure!(
+                args.reference.is_none() && args.subfolder.is_none(),
+                "{listed_in} decides the ref and the folder of {name}"
+            );
+            marketplace::resolve(home, name, listed_in)?
+        }
+        None => fetch::origin_of(args)?,
+    };
+    install_from(home, &origin, agreement)
+}
+
+/// Each plugin that Claude Code has installed, as `NAME@MARKETPLACE`, and its folder.
+fn of_claude_code() -> anyhow::Result<Vec<(String, String)>> {
+    let folder = std::env::var_os("CLAUDE_CONFIG_DIR").map(Into::into);
+    let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".claude")));
+    let file =
+        folder.context("there is no home folder; set HOME")?.join("plugins/installed_plugins.json");
+    let json = Settings::read_file(&file)
+        .map_err(|why| anyhow!("{} {why}", file.display()))?
+        .unwrap_or_default();
+    let found = json["plugins"].as_object().into_iter().flatten().filter_map(|(id, installs)| {
+        // There is one for each scope, or in the first version of the file just one.
+        let for_user =
+            installs.as_array().and_then(|all| all.iter().min_by_key(|one| one["scope"] != "user"));
+        Some((id.clone(), for_user.unwrap_or(installs)["installPath"].as_str()?.to_owned()))
+    });
+    Ok(found.collect())
+}
+
+pub fn import(home: &Home, name: Option<&str>, agreement: Agreement) -> anyhow::Result<()> {
+    let mut plugins = of_claude_code()?;
+    ensure!(!plugins.is_empty(), "Claude Code has installed no plugins for you");
+    let Some(name) = name else {
+        plugins.iter().for_each(|(id, _)| say(id));
+        return Ok(());
+    };
+    plugins.retain(|(id, _)| id == name || id.split('@').next() == Some(name));
+    let [(_, folder)] = &plugins[..] else {
+        anyhow::bail!(
+            "{name} names {} of Claude Code's plugins; `modrail extensions import` lists them",
+            plugins.len()
+        );
+    };
+    install_from(home, &Origin { location: folder.clone(), ..Origin::default() }, agreement)
+}
+
+pub fn update(home: &Home, name: &str, is_agreed: bool) -> anyhow::Result<()> {
+    let mut state = home.state()?;
+    let present = state.installation(name)?.clone();
+    let earlier = present
+        .origin
+        .as_ref()
+        .with_context(|| format!("the source of {name} is not recorded; install it again"))?;
+    let origin = match earlier
+        .marketplace
+        .as_ref()
+        .filter(|listed_in| state.marketplaces.contains_key(*listed_in))
+    {
+        Some(listed_in) => marketplace::resolve(home, name, listed_in)?,
+        None => earlier.clone(),
+    };
+    let fetched = fetch::fetch(&origin)?;
+    if fetched.origin.is_git && fetched.origin == *earlier {
+        say(&format!("{name} is up to date."));
+        return Ok(());
+    }
+    let plugin = Plugin::open(&fetched.folder)?;
+    ensure!(
+        plugin.name() == name,
+        "its source now has the plugin {}, so {name} stays as it is",
+        plugin.name()
+    );
+    let new = preview(home, &plugin)?;
+    let old = home.open(&present).ok().and_then(|plugin| inspect(&plugin).ok()).unwrap_or_default();
+    say(&format!(
+        "{name} {} is from {}.",
+        plugin.version().unwrap_or("without a version"),
+        describe(&fetched.origin)
+    ));
+    let events = |inspection: &Inspection| {
+        inspection.hooks.iter().map(|hook| format!("hook {}", hook.event)).collect()
+    };
+    let needs = |inspection: &Inspection| -> std::collections::BTreeSet<String> {
+        let grants = inspection.wanted.each().into_iter().map(|(meaning, _)| meaning);
+        let calls = inspection.calls.iter().map(|call| format!("call $.{call}"));
+        grants.chain(calls).chain::<Vec<_>>(events(inspection)).collect()
+    };
+    let more: Vec<_> = needs(&new).difference(&needs(&old)).cloned().collect();
+    say(if more.is_empty() {
+        "It asks for nothing more."
+    } else {
+        "Unlike the installed one, it will:"
+    });
+    more.iter().for_each(|need| say(&format!("  {need}")));
+    ensure!(
+        is_agreed || confirm("Replace the installed one?"),
+        "{name} stays as it is; add --yes to replace it"
+    );
+    let installation = home.install(&plugin, fetched.origin.clone())?;
+    say(&format!("Updated {name}."));
+    if installation.grants != present.grants {
+        output::warn(&format!("{name} has lost its grants, since it now comes from another place"));
+    }
+    if is_agreed { Ok(()) } else { ask_for_grants(home, name, &installation, &new.wanted) }
+}
