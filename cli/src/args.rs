@@ -23,8 +23,18 @@ pub enum Subcommand {
     Test(TestArgs),
     /// Report what a Mod hooks and calls, and what would stop it loading
     Validate(ValidateArgs),
-    /// Write a new TypeScript Mod, with a test
-    Init { dir: PathBuf },
+    /// Write a new TypeScript Mod, with a test and type declarations
+    Init {
+        dir: PathBuf,
+        /// What the Mod starts as
+        #[arg(long, value_enum, default_value = "command")]
+        template: crate::author::Template,
+    },
+    /// Write or refresh a Mod's TypeScript declarations
+    Types {
+        #[arg(default_value = ".")]
+        dir: PathBuf,
+    },
     /// Raise one event, and print the Mods' answer
     Fire {
         event: String,

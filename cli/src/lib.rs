@@ -68,7 +68,8 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Subcommand::Resident { attachment, agent_process }) => {
             block_on(attach::reside(&attachment, agent_process))?
         }
-        Some(Subcommand::Init { dir }) => author::init(&dir)?,
+        Some(Subcommand::Init { dir, template }) => author::init(&dir, template)?,
+        Some(Subcommand::Types { dir }) => author::types(&dir)?,
         Some(Subcommand::Extensions(action)) => manage::extensions(&Home::locate()?, action)?,
         Some(Subcommand::Completions { shell }) => {
             let mut script = Vec::new();

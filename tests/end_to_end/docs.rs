@@ -9,6 +9,7 @@ use modrail::{Catalogue, Kind, Row};
 use modrail_tests::checkout;
 use modrail_tests::cli::finish;
 
+use crate::declarations::{generated, meaning_of};
 use crate::{BINARY, machine};
 
 /// Gives how many commands were run.
@@ -68,6 +69,7 @@ fn the_examples_in_the_docs_do_what_they_say() {
 #[test]
 fn the_table_of_events_is_the_catalogue() {
     let (core, full) = (Catalogue::core(), Catalogue::full());
+    let declarations = generated();
     let code = |text: &str| {
         format!("`{}`", text.split_whitespace().collect::<Vec<_>>().join(" ").replace('|', "\\|"))
     };
@@ -84,13 +86,17 @@ fn the_table_of_events_is_the_catalogue() {
         let streams = if row.chunk.is_some() { ", streams" } else { "" };
         let gate = if row.is_gate { ", gate" } else { "" };
         format!(
-            "| `{}` | {profiles} | {raiser}{streams}{gate} | {} | {answer} |\n",
+            "| `{}` | {} | {profiles} | {raiser}{streams}{gate} | {} | {answer} |\n",
             row.name,
+            meaning_of(&declarations, &row.name),
             code(row.input.source())
         )
     };
-    let table = "| Event | Profile | Raised by | Checked in `e` | Answer |\n|---|---|---|---|---|\n"
-        .to_owned() + &rows.into_iter().map(line).collect::<String>();
+    let table = format!(
+        "| Event | Meaning | Profile | Raised by | Checked in `e` | Answer |\n{}|\n{}",
+        "|---".repeat(6),
+        rows.into_iter().map(line).collect::<String>()
+    );
     let path = checkout().join("book/src/events.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let (introduction, written) = page.split_at(page.find("| Event |").unwrap());

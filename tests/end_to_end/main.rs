@@ -3,6 +3,7 @@
 mod agent;
 mod authoring;
 mod containment;
+mod declarations;
 mod docs;
 mod embedding;
 mod extensions;

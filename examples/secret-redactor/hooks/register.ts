@@ -1,4 +1,4 @@
-import type { Block, On, Register } from 'claude-code';
+import type { ApiContentBlock as Block, On, Register } from 'claude-code';
 import { redact } from './secrets';
 
 /** What the `core` profile shows in place of a result that is too large. */

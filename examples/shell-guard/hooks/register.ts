@@ -11,7 +11,7 @@ function dangerIn(command: unknown, args: unknown): string | undefined {
 }
 
 export const register: Register = (on, options) => {
-  const further = [options.tools].flat().filter((tool) => tool !== '');
+  const further = [options.tools].flat().filter((tool) => tool !== '') as string[];
   // tool.check sees the command as it will run, after every other Mod has changed it.
   on('tool.check', { tool: ['Bash', 'run_shell_command', ...further] }, (_$, e, next) => {
     const command = e.input[further.includes(e.tool) ? String(options.argument) : 'command'];
