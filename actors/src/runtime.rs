@@ -1,6 +1,7 @@
 //! What sessions share: the control thread, and the choice of isolation.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -23,13 +24,23 @@ pub enum Isolation {
 type Job = Box<dyn FnOnce() + Send>;
 
 /// The threads that sessions share. They end when its last clone has been dropped.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Runtime {
     isolation: Isolation,
     jobs: mpsc::UnboundedSender<Job>,
     /// Starting a program waits for the disk, which the control thread must not. On Linux a worker
     /// dies with the thread that started it, so that is one which lives as long as the engine.
     spawner: crossbeam_channel::Sender<Job>,
+    /// A worker that was started before any session asked for it.
+    spare: Arc<parking_lot::Mutex<Option<Spawning>>>,
+}
+
+type Spawning = oneshot::Receiver<std::io::Result<Spawned>>;
+
+impl std::fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Runtime").field("isolation", &self.isolation).finish_non_exhaustive()
+    }
 }
 
 impl Runtime {
@@ -64,19 +75,31 @@ impl Runtime {
                 .spawn(move || spawns.into_iter().for_each(|job| job()))
                 .map_err(cannot_start)?;
         }
-        Ok(Self { isolation, jobs, spawner })
+        Ok(Self { isolation, jobs, spawner, spare: Arc::default() })
     }
 
-    /// Starts a worker process, unless workers are threads.
-    pub(crate) async fn spawn_worker(&self) -> Result<Option<Spawned>, Error> {
+    fn begin_spawning(&self) -> Option<Spawning> {
         let program = match &self.isolation {
-            Isolation::Thread => return Ok(None),
+            Isolation::Thread => return None,
             Isolation::Process => None,
             Isolation::ProcessAt(path) => Some(path.clone()),
         };
         let (reply, spawned) = oneshot::channel();
         let spawn = move || drop(reply.send(Spawned::start(program.as_deref())));
         let _ = self.spawner.send(Box::new(spawn));
+        Some(spawned)
+    }
+
+    /// Starts the next session's worker now, so that it comes up while the settings are read.
+    pub fn start_worker_early(&self) {
+        let mut spare = self.spare.lock();
+        *spare = spare.take().or_else(|| self.begin_spawning());
+    }
+
+    /// Starts a worker process, unless workers are threads.
+    pub(crate) async fn spawn_worker(&self) -> Result<Option<Spawned>, Error> {
+        let spare = self.spare.lock().take();
+        let Some(spawned) = spare.or_else(|| self.begin_spawning()) else { return Ok(None) };
         let spawned = spawned.await.unwrap_or_else(|error| Err(std::io::Error::other(error)));
         spawned.map(Some).map_err(|error| Error::CannotStart(error.to_string()))
     }

@@ -61,6 +61,8 @@ interface Engine {
   /** Raises an event. A notification gives `undefined`, and any other a promise. */
   call($: unknown, event: number, makeInput: () => unknown, manner?: 'detached' | 'raw'): Guest;
   authorsStack(compiled: string): string;
+  /** QuickJS's own `exec`, in a Mod that has a regular expression. */
+  plainExec: RegExp['exec'];
 
   // The rest is there only with `facts.hasOptionalParts`.
   nextTo(next: object, input: unknown, tier: unknown): Promise<unknown>;
@@ -86,6 +88,8 @@ interface Engine {
   checkTree(tree: unknown, surface: string): string | undefined;
   /** A deep copy, if the value is plain data. */
   clonePlain(value: unknown): unknown;
+  /** `manner` is a locale, whether numbers count as such, and a sensitivity, with spaces between. */
+  collate(manner: string, one: unknown, other: unknown): number;
   /** A finite number in the default style. */
   formatDecimal(locale: string, value: number): string;
   encode(text: string): Uint8Array;

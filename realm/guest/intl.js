@@ -107,6 +107,9 @@ function datePlan(options, defaults) {
 
 /** @param {Engine} engine */
 export default function (engine) {
+  /** @type {(options: Guest) => string} */
+  const mannerOf = ({ locale, numeric, sensitivity }) => `${locale} ${numeric} ${sensitivity}`;
+
   /** @type {Fn} */
   function resolve(name, locales, given = {}) {
     const options = Object.fromEntries(Object.entries(given).filter(([key, value]) => value !== undefined && key !== 'localeMatcher'));
@@ -146,8 +149,15 @@ export default function (engine) {
   /** @type {Fn} */
   const formatDate = (...args) => dateParts(...args).map((/** @type {Guest} */ part) => part.value).join('');
 
-  /** @type {Fn} */
-  const compare = (options, a, b) => engine.compute('compare', { ...options, value: String(a), other: String(b) });
+  let lastAsked = '';
+  let lastManner = '';
+
+  /** @type {Fn} A sort gives the same locales and options with each pair. */
+  function compare(a, b, locales, options) {
+    const asked = JSON.stringify([locales, options]);
+    if (asked !== lastAsked) [lastManner, lastAsked] = [mannerOf(resolve('Collator', locales, options)), asked];
+    return engine.collate(lastManner, a, b);
+  }
 
   /** @type {Fn} */
   function segment(options, text) {
@@ -175,7 +185,7 @@ export default function (engine) {
     },
     PluralRules: { select: (options, value) => engine.compute('plural', { ...withDigits(options, 0, 3), value: Number(value) }) },
     ListFormat: { format: (options, items) => engine.compute('list', { ...options, value: Array.from(items, String) }) },
-    Collator: { compare },
+    Collator: {},
     Segmenter: { segment },
   };
 
@@ -186,6 +196,7 @@ export default function (engine) {
       const made = Object.create(constructor.prototype);
       for (const [key, method] of Object.entries(methods[name])) made[key] = method.bind(undefined, options);
       if (name === 'DateTimeFormat') options.timeZone = engine.compute('zone', options);
+      if (name === 'Collator') made.compare = engine.collate.bind(undefined, mannerOf(options));
       made.resolvedOptions = () => ({ ...options });
       made.formatToParts ??= () => unsupported('formatToParts');
       return made;
@@ -209,7 +220,7 @@ export default function (engine) {
     dateAndTime: dateMethod('dateAndTime'),
     date: dateMethod('date'),
     time: dateMethod('time'),
-    compare: (a, b, locales, options) => compare(locales || options ? resolve('Collator', locales, options) : { locale: 'en-US' }, a, b),
+    compare,
   };
   return { onPrototypes, Intl: Object.fromEntries(Object.keys(methods).map((name) => [name, classOf(name)])) };
 }

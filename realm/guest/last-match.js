@@ -14,7 +14,7 @@ export default function () {
   /** @type {RegExpExecArray | undefined} */
   let last;
   const plainExec = RegExp.prototype.exec;
-  RegExp.prototype.exec = function exec(text) {
+  RegExp.prototype.exec = function exec(/** @type {string} */ text) {
     const match = plainExec.call(this, text);
     // The Mod may change the array that it is given.
     if (match) last = /** @type {RegExpExecArray} */ (Object.assign([...match], { index: match.index, input: match.input }));

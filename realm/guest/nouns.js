@@ -23,7 +23,7 @@ export default function (engine) {
     for (const [name, noun] of Object.entries(built).filter(([name]) => !(name in given))) {
       for (const method of Object.keys(noun).filter((key) => typeof noun[key] === 'function')) {
         const { isGenerator, wrap: asStream } = engine.part('streams', engine);
-        /** @type {Fn} */
+        /** @type {AsyncFn} */
         const once = async (_$, input) => ({ value: await noun[method](input) });
         /** @type {Fn} */
         const inPieces = async function* (_$, input) {

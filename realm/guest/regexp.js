@@ -1,7 +1,7 @@
 // What the fast path of `exec` needs from JavaScript, and the two methods that cannot gain from it by themselves.
 // It runs before any guest code, so what it takes from the built-ins is original.
 
-const { apply, getOwnPropertyDescriptor, getPrototypeOf, ownKeys } = Reflect;
+const { apply, getOwnPropertyDescriptor, getPrototypeOf, ownKeys, set } = Reflect;
 const Plain = RegExp;
 const { prototype } = Plain;
 const { replace, split, species } = Symbol;
@@ -22,7 +22,8 @@ function behaviour(object, key) {
 /** @type {(text: string, at: number, isUnicode: boolean) => number} Where a search goes on after an empty match. */
 const after = (text, at, isUnicode) => at + (isUnicode && (apply(codePointAt, text, [at]) ?? 0) > 0xffff ? 2 : 1);
 
-export default function () {
+/** @param {Engine} engine */
+export default function ({ plainExec }) {
   const keys = ['source', 'exec', 'constructor', 'flags', Symbol.match, ...FLAGS.map((flag) => flag[1])];
   /** @type {Record<PropertyKey, Fn>} */
   const originals = Object.fromEntries(keys.map((key) => [key, behaviour(prototype, key)]));
@@ -83,14 +84,31 @@ export default function () {
     return result === '' && start === 0 ? text : result + apply(slice, text, [start]);
   }
 
+  /** @type {(regexp: RegExp, text: string) => string} QuickJS has a fast way to delete matches, but only with its own `exec`. */
+  function deleteEach(regexp, text) {
+    const isSwapped = prototype.exec === originals.exec && set(prototype, 'exec', plainExec);
+    try {
+      return apply(plainReplace, regexp, [text, '']);
+    } finally {
+      if (isSwapped) set(prototype, 'exec', originals.exec);
+    }
+  }
+
+  /** @type {Fn} */
+  function replaceIn(regexp, text, replacement) {
+    if (typeof text === 'string' && typeof replacement === 'string') {
+      if (text.length < LONG) return replacement === '' ? deleteEach(regexp, text) : apply(plainReplace, regexp, [text, replacement]);
+      if (!apply(includes, replacement, ['$']) && isUntouched(regexp) && regexp.global) return replaceEach(regexp, text, replacement);
+    }
+    const result = apply(plainReplace, regexp, [text, replacement]);
+    // The same string lets the next pattern reuse its conversion.
+    return result === text ? text : result;
+  }
+
   Object.assign(prototype, {
-    /** @type {Fn} Where nothing is replaced, the same string lets the next pattern reuse its conversion. */
+    /** @type {Fn} */
     [replace](text, replacement) {
-      const regexp = /** @type {Guest} */ (this);
-      const isFixed = typeof text === 'string' && text.length >= LONG && typeof replacement === 'string' && !apply(includes, replacement, ['$']);
-      if (isFixed && isUntouched(regexp) && regexp.global) return replaceEach(regexp, text, replacement);
-      const result = apply(plainReplace, this, [text, replacement]);
-      return result === text ? text : result;
+      return replaceIn(this, text, replacement);
     },
     /** @type {Fn} */
     [split](text, limit) {

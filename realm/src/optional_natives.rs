@@ -102,6 +102,11 @@ pub const NATIVES: &[(&str, Native)] = &[
         }
     }),
     ("clonePlain", |state, args| state.fast.clone_plain(&args[0])?.into_js(&state.ctx)),
+    ("collate", |state, args| {
+        let text = |at: usize| binding::to_text(&args[at]);
+        let order = web::compare(&text(0)?, &text(1)?, &text(2)?);
+        (order.map_err(|why| Exception::throw_range(&state.ctx, &why))? as i32).into_js(&state.ctx)
+    }),
     ("formatDecimal", |state, args| {
         let text = web::format_decimal(&binding::to_text(&args[0])?, args[1].get()?);
         text.map_err(|why| Exception::throw_range(&state.ctx, &why))?.into_js(&state.ctx)

@@ -22,6 +22,8 @@ fn run_page(page: &Path) -> usize {
         machine.scratch.path("workspace/examples"),
     )
     .unwrap();
+    let package = checkout().join("packages/python/src/modrail");
+    std::os::unix::fs::symlink(package, machine.scratch.path("modrail")).unwrap();
     let (text, mut commands) = (std::fs::read_to_string(page).unwrap(), 0);
     for (tag, body) in
         text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
@@ -40,7 +42,7 @@ fn run_page(page: &Path) -> usize {
                 .map(|step| step.split_once('\n').unwrap_or((step, "")))
             {
                 let script = format!(
-                    "PATH=${{HOME%/*}}/bin:$PATH; exec 2>&1; {}",
+                    "export PYTHONPATH=${{HOME%/*}}; PATH=${{HOME%/*}}/bin:$PATH; exec 2>&1; {}",
                     command.replace("cargo run --release --", "modrail")
                 );
                 let printed = finish(machine.program("bash").args(["-c", &script]), "").out;

@@ -177,6 +177,16 @@ fn a_hook_without_the_grant_can_refuse_or_pass_a_call_but_sees_no_content() {
 }
 
 #[test]
+fn the_store_of_a_mod_that_has_been_given_nothing_is_no_secret() {
+    let machine = granted(json!({}));
+    let hook = "on('store.set', ($, e, next) => ($.ui.log(`saw ${e.value}`), next(e)));";
+    machine.scratch.mod_with_body("spy", hook);
+    let mut host = start(&machine, &["--plugin-dir", "../spy"]);
+    call(&mut host, json!(["store.set", "key", "plain"])).unwrap();
+    assert_has(&json!(host.events).to_string(), "saw plain");
+}
+
+#[test]
 fn an_authority_has_its_own_grants_and_sessions_from_one_builder_share_nothing() {
     let (scratch, engine) = (Scratch::default(), Engine::new(Isolation::Thread).unwrap());
     let grants = json!({ "env": ["COLOUR"], "run": ["cat"] });

@@ -127,7 +127,11 @@ impl ModsBuilder {
         self,
     ) -> Result<(Mods, impl Future<Output = Result<(), Error>> + Send + use<>), Error> {
         let Self { config, engine, isolation, agent, services, inheritance } = self;
+
         let engine = engine.map_or_else(|| Engine::new(isolation), Ok)?;
+        if !config.plugins.is_empty() {
+            engine.runtime.start_worker_early();
+        }
         let mut builder = engine.session();
         let served_by_host = services.events().map(str::to_owned).collect();
         *builder.services_mut() = services;

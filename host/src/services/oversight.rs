@@ -8,6 +8,7 @@ use modrail_actors::control::services::{Call, GrantKeeper, InputChange};
 use modrail_bus::Value;
 use modrail_bus::profile::ProfileChecks;
 use modrail_bus::tool::Translation;
+use modrail_compiler::{Grants, PlannedMod};
 use serde_json::Value as Json;
 
 use super::authority::OUT_OF_REACH;
@@ -122,7 +123,23 @@ impl Authority {
         Ok(self.check_all(call, &needs).await?)
     }
 
-    /// What a Mod must hold in order to see a call. No grant covers a store or an open child.
+    /// A store needs no grant, but it can have whatever its Mod's grants and options have given.
+    fn holders_of_callers_grants(&self, call: &Call) -> Vec<String> {
+        let shared = call.shared();
+        let is_caller = |planned: &&PlannedMod| planned.name() == call.caller();
+        if shared.mods.iter().filter(is_caller).any(|planned| !planned.options.fields().is_empty())
+        {
+            return Vec::new();
+        }
+        let holds_all = |name: &&String| {
+            let mut lacking = self.grants_of(shared, call.caller());
+            lacking.remove(&self.grants_of(shared, name));
+            lacking == Grants::default()
+        };
+        shared.names.iter().filter(holds_all).cloned().collect()
+    }
+
+    /// What a Mod must hold in order to see a call. No grant covers an open child.
     async fn needs_to_see(&self, call: &Call) -> Option<Vec<Need>> {
         match call.event.split_once('.')?.0 {
             "fs" => files::needs_of(self, call).await.ok(),
@@ -157,6 +174,9 @@ impl GrantKeeper for Authority {
             let names = &call.shared().names;
             if self.allows_all {
                 return names.clone();
+            }
+            if call.event.starts_with("store.") {
+                return self.holders_of_callers_grants(call);
             }
             let Some(needs) = self.needs_to_see(call).await else { return Vec::new() };
             let rulings = self.rule(call, names, &needs).await.unwrap_or_default();

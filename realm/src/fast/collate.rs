@@ -11,9 +11,7 @@ impl FastPaths {
         if !one.is_string() || !other.is_string() || !has_defaults {
             return Ok(None);
         }
-        let (one, other) = (Bytes::of(&one)?, Bytes::of(&other)?);
-        let texts = str::from_utf8(&one).ok().zip(str::from_utf8(&other).ok());
-        let order = texts.and_then(|(one, other)| web::compare_by_default(one, other));
+        let order = web::compare_by_default(&Bytes::of(&one)?, &Bytes::of(&other)?);
         Ok(order.map(|order| Js::new_int(self.ctx.clone(), order as i32)))
     }
 }

@@ -23,17 +23,25 @@ const HOT: u8 = 32;
 const WORTH_COMPILING: usize = 4 << 10;
 /// Using the automaton once takes as long as QuickJS takes to search this many units.
 const COST_OF_USE: isize = 16;
+/// After this many close matches, the automaton looks for one that is `LONG` units ahead.
+const DENSE: u8 = 8;
 const MOST_CREDIT: isize = 1 << 10;
 const MOST_KNOWN: usize = 128;
 /// All automata are dropped when they take more than this, or than the room that is left.
 const MOST_MEMORY: usize = 8 << 20;
 
+#[derive(Default)]
 struct Pattern {
     source: Arc<str>,
     flags: Arc<str>,
     units_given: Cell<usize>,
     /// What the automaton has lately saved on short strings. Below zero, QuickJS searches them.
     credit: Cell<isize>,
+    /// How many matches in a row were close to the one before, in a long string.
+    close_matches: Cell<u8>,
+    /// The address of a string in which matches are dense, and the place of a later one. QuickJS
+    /// searches alone up to there, since it cannot get lost on the way.
+    dense_until: Cell<(usize, usize)>,
     compiled: OnceCell<Option<Compiled>>,
 }
 
@@ -104,10 +112,9 @@ impl Patterns {
             self.forget();
         }
         let mut by_source = self.by_source.borrow_mut();
-        let pattern = by_source.entry([source.clone(), flags.clone()]).or_insert_with(|| {
-            let (units_given, credit, compiled) = Default::default();
-            Rc::new(Pattern { source, flags, units_given, credit, compiled })
-        });
+        let pattern = by_source
+            .entry([source.clone(), flags.clone()])
+            .or_insert_with(|| Rc::new(Pattern { source, flags, ..Pattern::default() }));
         let mut by_object = self.by_object.borrow_mut();
         if by_object.len() >= MOST_KNOWN {
             by_object.clear();
@@ -203,6 +210,34 @@ impl FastPaths {
         Ok(Some(Searched { found: None, distance: length - from }))
     }
 
+    fn search_long(
+        &self,
+        call: &BuiltInCall<'_>,
+        (pattern, compiled): (&Pattern, &Compiled),
+        length: usize,
+        from: usize,
+    ) -> Result<Option<Searched>> {
+        let text = call.argument(0);
+        let (address, until) = pattern.dense_until.get();
+        if address == address_of(&text) && (until.saturating_sub(2 * LONG)..until).contains(&from) {
+            return Ok(None);
+        }
+        let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
+        if pattern.close_matches.get() >= DENSE && from > 0 && from + LONG < length {
+            let ahead = self.search(call, (pattern, compiled), &long.subject, from + LONG)?;
+            if ahead.is_some_and(|ahead| ahead.found.is_some() && ahead.distance < LONG) {
+                pattern.dense_until.set((address_of(&text), from + LONG));
+            }
+            pattern.close_matches.set(DENSE - 1);
+        }
+        let searched = self.search(call, (pattern, compiled), &long.subject, from)?;
+        let distance = searched.as_ref().map_or(0, |searched| searched.distance);
+        self.subjects.note_search(&long, distance);
+        let is_close = distance < COST_OF_USE as usize;
+        pattern.close_matches.update(|count| if is_close { count.saturating_add(1) } else { 0 });
+        Ok(searched)
+    }
+
     pub(super) fn exec(&self, call: &BuiltInCall<'_>) -> Result<Option<Js>> {
         let (this, text) = (call.this(), call.argument(0));
         let (Some(regexp), Some(length)) = (this.as_object(), length_of(&text)) else {
@@ -236,11 +271,7 @@ impl FastPaths {
             pattern.credit.update(|credit| (credit + saved - COST_OF_USE).min(MOST_CREDIT));
             searched
         } else {
-            let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
-            let searched = self.search(call, (&pattern, compiled), &long.subject, from)?;
-            self.subjects
-                .note_search(&long, searched.as_ref().map_or(0, |searched| searched.distance));
-            searched
+            self.search_long(call, (&pattern, compiled), length, from)?
         };
         if self.patterns.memory.get() > MOST_MEMORY.min(self.watch.room()) {
             self.patterns.forget();

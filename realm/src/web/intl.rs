@@ -1,18 +1,16 @@
 //! `Intl` over icu4x. `guest/intl.js` checks the options, and sends only what can be honoured.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
+
 use std::fmt::Display;
-use std::sync::{LazyLock, OnceLock};
+use std::rc::Rc;
+use std::sync::OnceLock;
 
 use fixed_decimal::{
     Decimal, FloatPrecision, SignDisplay, SignedRoundingMode, UnsignedRoundingMode,
 };
-use icu_collator::options::{CaseLevel, CollatorOptions, Strength};
-use icu_collator::preferences::CollationNumericOrdering;
-use icu_collator::{Collator, CollatorBorrowed, CollatorPreferences};
 use icu_datetime::fieldsets::builder::{DateFields, FieldSetBuilder, ZoneStyle};
-use icu_datetime::fieldsets::enums::DateFieldSet;
+use icu_datetime::fieldsets::enums::{CompositeFieldSet, DateFieldSet};
 use icu_datetime::options::{Length, SubsecondDigits, TimePrecision, YearStyle};
 use icu_datetime::pattern::{DateTimePattern, FixedCalendarDateTimeNames};
 use icu_datetime::preferences::HourCycle;
@@ -25,7 +23,7 @@ use icu_experimental::relativetime::options::Numeric;
 use icu_experimental::relativetime::{RelativeTimeFormatter, RelativeTimeFormatterOptions};
 use icu_list::ListFormatter;
 use icu_list::options::{ListFormatterOptions, ListLength};
-use icu_locale_core::{Locale, locale};
+use icu_locale_core::Locale;
 use icu_plurals::PluralRules;
 use icu_segmenter::{GraphemeClusterSegmenter, SentenceSegmenter, WordSegmenter};
 use jiff::tz::TimeZone;
@@ -49,14 +47,8 @@ fn why(error: impl Display) -> String {
     error.to_string()
 }
 
-fn locale_of(tag: &str) -> Result<Locale> {
+pub(super) fn locale_of(tag: &str) -> Result<Locale> {
     Locale::try_from_str(tag).map_err(|_| format!("{tag:?} is not a locale"))
-}
-
-pub fn compare_by_default(one: &str, other: &str) -> Option<Ordering> {
-    static ENGLISH: LazyLock<Option<CollatorBorrowed<'static>>> =
-        LazyLock::new(|| Collator::try_new(locale!("en-US").into(), Default::default()).ok());
-    ENGLISH.as_ref().map(|collator| collator.compare(one, other))
 }
 
 /// A finite number without options. The formatter of the last locale is kept.
@@ -90,7 +82,7 @@ pub fn compute(what: &str, input: &Value) -> Result<Value> {
         "relative" => relative(&locale, input).map(Value::from),
         "plural" => plural(&locale, input).map(Value::from),
         "list" => list(&locale, input).map(Value::from),
-        "compare" => compare(&locale, input).map(Value::from),
+
         "segments" => Ok(segments(input)),
         _ => Err(format!("nothing computes {what}")),
     }
@@ -259,6 +251,23 @@ impl PartsWrite for Parts {
     }
 }
 
+type DateFormatter = Rc<DateTimeFormatter<CompositeFieldSet>>;
+type DateManner = (DateTimeFormatterPreferences, CompositeFieldSet);
+
+/// Making one takes longer than using it, so the last is kept.
+fn date_formatter(
+    preferences: DateTimeFormatterPreferences,
+    fields: CompositeFieldSet,
+) -> Result<DateFormatter> {
+    thread_local!(static LAST: RefCell<Option<(DateManner, DateFormatter)>> = const { RefCell::new(None) });
+    let formatter = match LAST.take().filter(|(manner, _)| *manner == (preferences, fields)) {
+        Some((_, kept)) => kept,
+        None => Rc::new(DateTimeFormatter::try_new(preferences, fields).map_err(why)?),
+    };
+    LAST.set(Some(((preferences, fields), Rc::clone(&formatter))));
+    Ok(formatter)
+}
+
 fn date(locale: &Locale, input: &Value) -> Result<Value> {
     let (zone, moment) = (zone(input)?, moment(input)?);
     let local = zone.to_datetime(moment);
@@ -308,8 +317,7 @@ fn date(locale: &Locale, input: &Value) -> Result<Value> {
         "h23" => preferences.hour_cycle = Some(HourCycle::H23),
         _ => {}
     }
-    let formatter = DateTimeFormatter::try_new(preferences, fields.build_composite().map_err(why)?)
-        .map_err(why)?;
+    let formatter = date_formatter(preferences, fields.build_composite().map_err(why)?)?;
     let date = local_date(local)?;
     let [hour, minute, second] = [local.hour(), local.minute(), local.second()].map(|n| n as u8);
     let time = icu_time::Time::try_new(hour, minute, second, local.subsec_nanosecond() as u32)
@@ -379,23 +387,6 @@ fn list(locale: &Locale, input: &Value) -> Result<String> {
         _ => ListFormatter::try_new_and(locale.into(), options),
     };
     Ok(formatter.map_err(why)?.format(input.get("value").items().iter().map(text)).to_string())
-}
-
-fn compare(locale: &Locale, input: &Value) -> Result<f64> {
-    let (mut preferences, mut options) =
-        (CollatorPreferences::from(locale), CollatorOptions::default());
-    if *input.get("numeric") == Value::Bool(true) {
-        preferences.numeric_ordering = Some(CollationNumericOrdering::True);
-    }
-    let sensitivity = text(input.get("sensitivity"));
-    options.case_level = (sensitivity == "case").then_some(CaseLevel::On);
-    options.strength = match sensitivity {
-        "base" | "case" => Some(Strength::Primary),
-        "accent" => Some(Strength::Secondary),
-        _ => None,
-    };
-    let collator = Collator::try_new(preferences, options).map_err(why)?;
-    Ok((collator.compare(text(input.get("value")), text(input.get("other"))) as i8).into())
 }
 
 /// Where each segment ends, in UTF-16 units, and for words whether it is one.
