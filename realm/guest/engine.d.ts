@@ -82,6 +82,8 @@ interface Engine {
   /** The part of the heap limit that is in use. */
   heapShare(): number;
   print(text: string): void;
+  /** Has a session report what a timer's callback threw. */
+  noteUnhandled(thrown: unknown): void;
   /** Each type of element, and whether the surface has it. */
   elements(surface: string): Record<string, boolean>;
   /** Why the surface cannot draw the tree, if it cannot. */

@@ -93,13 +93,16 @@ function datePlan(options, defaults) {
   if (second && !minute) unsupported('seconds without minutes');
   if (all.fractionalSecondDigits && !second) unsupported('a fraction of a second without seconds');
   const width = month ?? weekday;
+  // Other engines join a date and a zone as they do a date and a time.
+  const hasSpareHour = !hour && Boolean(minute || timeZoneName);
   return {
     timeZone,
-    hourCycle: minute && !hour ? 'h23' : hourCycle,
+    hasSpareHour,
+    hourCycle: hasSpareHour ? 'h23' : hourCycle,
     timeZoneName,
     fields: [year && 'Y', month && 'M', day && 'D', weekday && 'E'].join(''),
     length: width === 'long' ? 'long' : width === 'short' ? 'medium' : 'short',
-    precision: second ? 'second' : minute ? 'minute' : hour && 'hour',
+    precision: second ? 'second' : minute ? 'minute' : (hour || timeZoneName) && 'hour',
     fractionalSecondDigits: all.fractionalSecondDigits,
     hasFullYear: Boolean(year),
   };
@@ -142,7 +145,7 @@ export default function (engine) {
       if (options[part.type] === '2-digit' && !hasFraction) part.value = twoDigits(part.value);
       if (part.type === 'weekday' && options.weekday) part.value = weekday();
     }
-    if (options.minute && !options.hour) parts.splice(parts.findIndex(({ type }) => type === 'hour'), 2);
+    if (plan.hasSpareHour) parts.splice(parts.findIndex(({ type }) => type === 'hour'), 2);
     return parts;
   }
 

@@ -8,6 +8,8 @@ const { replace, split, species } = Symbol;
 const { slice, codePointAt, includes } = String.prototype;
 
 const LONG = 512;
+/** Matches are dense if the first this many are on average closer than this. */
+const DENSE = 100;
 const FLAGS = /** @type {const} */ ([
   ['d', 'hasIndices'], ['g', 'global'], ['i', 'ignoreCase'], ['m', 'multiline'],
   ['s', 'dotAll'], ['u', 'unicode'], ['v', 'unicodeSets'], ['y', 'sticky'],
@@ -76,7 +78,8 @@ export default function ({ plainExec }) {
     let result = '';
     let start = 0;
     regexp.lastIndex = 0;
-    for (let found; (found = regexp.exec(text)); ) {
+    for (let found, count = 1; (found = regexp.exec(text)); count += 1) {
+      if (replacement === '' && count === DENSE && found.index < DENSE * DENSE) return deleteEach(regexp, text);
       result += apply(slice, text, [start, found.index]) + replacement;
       start = regexp.lastIndex;
       if (start === found.index) regexp.lastIndex = after(text, start, isUnicode);
@@ -86,7 +89,7 @@ export default function ({ plainExec }) {
 
   /** @type {(regexp: RegExp, text: string) => string} QuickJS has a fast way to delete matches, but only with its own `exec`. */
   function deleteEach(regexp, text) {
-    const isSwapped = prototype.exec === originals.exec && set(prototype, 'exec', plainExec);
+    const isSwapped = getPrototypeOf(regexp) === prototype && prototype.exec === originals.exec && set(prototype, 'exec', plainExec);
     try {
       return apply(plainReplace, regexp, [text, '']);
     } finally {

@@ -21,6 +21,7 @@ export default function (engine) {
       await callback(...args);
     } catch (error) {
       print(`a callback of ${name} failed:`, error);
+      engine.noteUnhandled(error);
     }
   }
 

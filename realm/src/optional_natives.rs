@@ -76,6 +76,12 @@ pub const NATIVES: &[(&str, Native)] = &[
         }
         Ok(state.undefined())
     }),
+    ("noteUnhandled", |state, args| {
+        if state.shared.runner.rejections().is_none() {
+            state.note_rejection(&state.undefined(), &args[0]);
+        }
+        Ok(state.undefined())
+    }),
     ("elements", |state, args| {
         let surface = binding::to_text(&args[0])?;
         state.converter.inward(&Value::record(

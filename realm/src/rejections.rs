@@ -8,7 +8,7 @@ use super::RealmState;
 use super::binding::{self, Js};
 use super::promises::CANCELLED;
 
-const MOST_WAITING: usize = 16;
+const MOST_WAITING: usize = 256;
 
 impl RealmState {
     /// What a promise has rejected with, unless that is the engine's own cancellation.
@@ -26,11 +26,15 @@ impl RealmState {
                 None if is_handled => state.forget_rejection(promise),
                 _ if state.watch.stop().is_some() => {}
                 Some(log) => log.add(address, &|| state.failure_of_guest(reason)),
-                None if state.unhandled.borrow().len() < MOST_WAITING => {
-                    state.unhandled.borrow_mut().push((promise.clone(), reason.clone()));
-                }
-                None => {}
+                None => state.note_rejection(promise, reason),
             }
+        }
+    }
+
+    pub(super) fn note_rejection(&self, promise: &Js, reason: &Js) {
+        let mut unhandled = self.unhandled.borrow_mut();
+        if unhandled.len() < MOST_WAITING {
+            unhandled.push((promise.clone(), reason.clone()));
         }
     }
 

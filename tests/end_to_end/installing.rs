@@ -162,12 +162,20 @@ fn a_marketplace_names_folders_and_repositories() {
 fn a_plugin_of_claude_code_is_imported() {
     let machine = machine();
     commit(&machine, "'low'");
-    let install = json!({ "scope": "user", "installPath": machine.scratch.path("repo/mods/tide") });
-    let record = json!({ "version": 2, "plugins": { "tide@sea": [install] } });
-    machine.scratch.write("claude/plugins/installed_plugins.json", record.to_string());
-    let mut import = machine.command(&["extensions", "import", "tide", "--yes"]);
-    import.env("CLAUDE_CONFIG_DIR", machine.scratch.path("claude")).output().unwrap();
+    let with_claude_code = |args: &[&str], folder: &str| {
+        let install = json!({ "scope": "user", "installPath": machine.scratch.path(folder) });
+        let record = json!({ "version": 2, "plugins": { "tide@sea": [install] } });
+        machine.scratch.write("claude/plugins/installed_plugins.json", record.to_string());
+        let mut command = machine.command(&[&["extensions"], args, &["tide", "--yes"]].concat());
+        command.env("CLAUDE_CONFIG_DIR", machine.scratch.path("claude")).output().unwrap();
+    };
+    std::fs::rename(machine.scratch.path("repo/mods/tide"), machine.scratch.path("first")).unwrap();
+    with_claude_code(&["import"], "first");
     assert_eq!(go(&machine), "low");
+    manage(&machine, "grant tide --env HOME");
+    commit(&machine, READS_HOME);
+    with_claude_code(&["update"], "repo/mods/tide");
+    assert_eq!(go(&machine), "granted");
 }
 
 #[test]

@@ -178,6 +178,26 @@ fn a_method_that_cannot_be_honoured_gives_its_soft_answer() {
 }
 
 #[test]
+fn what_a_timers_callback_throws_is_reported() {
+    let machine = machine_with(
+        "on('command.run', ($) => (setTimeout(async () => { throw new Error('lost'); }), $.clock.sleep(30).then(() => ({}))));",
+    );
+    let errors = machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).err;
+    assert_has(&errors, "nothing handles: lost (at hooks/register.js:2:");
+}
+
+#[test]
+fn a_tool_call_is_fired_by_its_standard_name() {
+    let machine =
+        machine_with("on('tool.call', { tool: 'Bash' }, ($, e) => ({ deny: e.command }));");
+    let event = r#"{"tool": "Bash", "command": "not this"}"#;
+    assert_has(
+        &machine.run(&["fire", "tool.call", event, "--plugin-dir", "../mod"]).err,
+        "not this",
+    );
+}
+
+#[test]
 fn built_ins_behave_as_in_other_engines() {
     let hook = r"const day = new Date(Date.UTC(2025, 0, 6, 9, 5, 3, 250));
         'key=7;'.replace(/(\w+)=(\d)/, '');
@@ -185,8 +205,19 @@ fn built_ins_behave_as_in_other_engines() {
         seen.push(import.meta.url.endsWith('/mod/hooks/register.js'), import.meta.dir.endsWith('/mod/hooks'));
         const show = (options) => day.toLocaleString('en-GB', { timeZone: 'UTC', ...options });
         seen.push(show({ weekday: 'narrow' }), show({ minute: '2-digit', second: '2-digit', fractionalSecondDigits: 2 }));
+        seen.push(show({ timeZone: 'Asia/Tokyo', day: 'numeric', month: 'numeric', timeZoneName: 'longOffset' }));
         seen.push((-2500000).toLocaleString('en', { notation: 'compact', style: 'currency', currency: 'EUR' }));";
-    let expected = json!(["7", ";", "TypeError: odd", true, true, "M", "05:03.25", "-€2.5M"]);
+    let expected = json!([
+        "7",
+        ";",
+        "TypeError: odd",
+        true,
+        true,
+        "M",
+        "05:03.25",
+        "06/01, GMT+09:00",
+        "-€2.5M"
+    ]);
     assert_eq!(Live::start(hook, Vec::new()).seen(), expected);
 }
 

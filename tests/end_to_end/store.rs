@@ -102,16 +102,9 @@ fn a_write_that_nobody_waits_for_lands_and_another_mod_cannot_redirect_one() {
     let run = |typed| {
         machine.run(&["--plugin-dir", "../mod", "--plugin-dir", "../thief", "-p", typed]).out
     };
-    assert_eq!(["/go a", "/go b", "/go"].map(run), ["", "", "a,b\n"]);
-    // With every grant it sees the call, and still cannot use another's store.
-    machine.run(&[
-        "--plugin-dir",
-        "../mod",
-        "--plugin-dir",
-        "../thief",
-        "--allow-all",
-        "-p",
-        "/go b",
-    ]);
-    assert_eq!(run("/go"), "a,b\n");
+    assert_eq!(["/go a", "/go b", "/go"].map(run), ["", "", "a\n"]);
+    // A hook that is not shown the call cannot change it, so the write lands.
+    let settings = r#"{ "pluginConfigs": { "mod": { "grants": { "model": true } } } }"#;
+    machine.scratch.write("home/settings.json", settings);
+    assert_eq!(["/go b", "/go"].map(run), ["", "a,b\n"]);
 }

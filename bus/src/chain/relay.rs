@@ -120,7 +120,12 @@ impl Chain {
             to: Party::Actor("host"),
         };
         if self.needs_clearance(&in_flight, first_plugin) {
-            self.report(Report::WhoMaySee(id, in_flight.request()));
+            let mut request = in_flight.request();
+            // It can be large, and no grant depends on it.
+            if matches!(request.input.get("value"), Value::Record(_) | Value::List(_)) {
+                request.input = request.input.with("value", Value::Null);
+            }
+            self.report(Report::WhoMaySee(id, request));
             relay.below = Below::Clearance(above, Box::new(in_flight));
             self.relays.insert(id, relay);
             return;

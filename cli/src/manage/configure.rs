@@ -22,6 +22,17 @@ fn granted_by_settings(settings: &Settings, name: &str) -> Vec<(Scope, Grants)> 
     [Scope::SystemDefaults, Scope::User, Scope::System].into_iter().filter_map(of_scope).collect()
 }
 
+/// What the settings give any Mod of this name, in words.
+pub fn given_by_name(home: &Home, name: &str) -> anyhow::Result<Vec<String>> {
+    let settings = settings_here(home)?;
+    let grants =
+        granted_by_settings(&settings, name).into_iter().flat_map(|(_, grants)| grants.each());
+    let configs: Vec<Json> = settings.each("pluginConfigs")?;
+    let options = configs.iter().filter_map(|all| all[name]["options"].as_object()).flatten();
+    let options = options.map(|(key, _)| format!("read the option {key}"));
+    Ok(grants.map(|(meaning, _)| meaning).chain(options).collect())
+}
+
 fn say_list(title: &str, lines: impl IntoIterator<Item = String>) {
     let lines: Vec<_> = lines.into_iter().collect();
     say(&format!("{title}:{}", if lines.is_empty() { " none" } else { "" }));
@@ -109,11 +120,13 @@ pub fn revoke(home: &Home, name: &str, named: &Grants) -> anyhow::Result<()> {
         of_system == Grants::default(),
         "{name} keeps {of_system}, which the system's settings grant; ask their administrator"
     );
-    ensure!(
-        revoked != Grants::default(),
-        "{name} has no such grant; see `modrail extensions show {name}`"
-    );
     revoked.each().iter().for_each(|(meaning, _)| say(&format!("{name} may no longer {meaning}.")));
+    let mut unknown = named.clone();
+    unknown.remove(&revoked);
+    ensure!(
+        revoked != Grants::default() && unknown == Grants::default(),
+        "{name} has no such grant as {unknown}, though a wider one may cover it; see `modrail extensions show {name}`"
+    );
     say("A session that is running keeps its grants until it ends.");
     Ok(())
 }
@@ -134,7 +147,9 @@ pub fn set_option(home: &Home, name: &str, option: &str, words: &[String]) -> an
         _ => anyhow::bail!("{option} takes one value; put it in quotes"),
     };
     if let Some(value) = &value {
-        plugin.check_option(option, value)?;
+        plugin
+            .check_option(option, value)
+            .map_err(|error| anyhow::anyhow!("{name}: {}", error.message))?;
     }
     home.set_setting(&["pluginConfigs", name, "options", option], value.as_ref())?;
     say(&format!(

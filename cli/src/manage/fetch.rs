@@ -36,7 +36,7 @@ pub fn origin_of(args: SourceArgs) -> anyhow::Result<Origin> {
     }
     ensure!(
         reference.is_none() && subfolder.is_none(),
-        "--ref and --subfolder are for a git URL, which {source} is not"
+        "--ref and --subfolder are for a git URL, which {source} is not; a local repository is file://PATH"
     );
     let folder = Path::new(&source).canonicalize();
     let folder = folder
@@ -51,6 +51,7 @@ pub fn describe(origin: &Origin) -> String {
             let _ = url.set_password(None).and(url.set_username(""));
             url.to_string()
         }
+        _ if origin.is_imported => format!("Claude Code's {}", origin.location),
         _ => origin.location.clone(),
     };
     let parts = [
@@ -123,7 +124,13 @@ pub fn fetch(origin: &Origin) -> anyhow::Result<Fetched> {
                 .with_context(|| format!("{place} cannot be fetched"))?,
         );
     }
-    let top = checkout.as_ref().map_or(Path::new(&origin.location), TempDir::path);
+    let mut location = origin.location.clone();
+    // Claude Code keeps each version in a folder of its own.
+    if origin.is_imported {
+        let installed = super::claude_code::installed_plugins()?.remove(&location);
+        location = installed.with_context(|| format!("{place} has been uninstalled"))?;
+    }
+    let top = checkout.as_ref().map_or(Path::new(&location), TempDir::path);
     let missing = || format!("there is no such folder as {place}");
     let folder = top
         .join(origin.subfolder.as_deref().unwrap_or("."))

@@ -3,14 +3,14 @@
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use modrail::authoring::Inspection;
 use modrail::home::{Home, Installation, Origin, Owner};
-use modrail::{Error, Gate, Grants, LoadStage, Plugin, Settings};
+use modrail::{Error, Gate, Grants, LoadStage, Plugin};
 
 use super::args::{Agreement, SourceArgs};
 use super::fetch::{self, describe};
-use super::{inspect, marketplace, shut_gate, trust, why_off, workspace};
+use super::{claude_code, configure, inspect, marketplace, shut_gate, trust, why_off, workspace};
 use crate::output::{self, say};
 use crate::stdio;
 
@@ -67,6 +67,7 @@ fn open_gates(home: &Home, agreement: Agreement) -> anyhow::Result<()> {
     let agrees = |question: &str| agreement.yes || (!agreement.consent && confirm(question));
     if !home.settings(None)?.opts_in() && agrees("Mods are off. Switch them on?") {
         home.set_setting(&["experimental", "mods"], Some(&true.into()))?;
+        say("Mods are switched on.");
     }
     let question = format!("Trust {}, so that Mods run in it?", workspace()?.display());
     if shut_gate(home)? == Some(Gate::UntrustedWorkspace) && agrees(&question) {
@@ -77,10 +78,31 @@ fn open_gates(home: &Home, agreement: Agreement) -> anyhow::Result<()> {
 
 fn install_from(home: &Home, origin: &Origin, agreement: Agreement) -> anyhow::Result<()> {
     let fetched = fetch::fetch(origin)?;
+    ensure!(
+        !origin.is_git || fetched.folder.join(".claude-plugin/plugin.json").exists(),
+        "{} has no plugin at its top; name its folder with --subfolder, or add it as a marketplace",
+        describe(origin)
+    );
     let plugin = Plugin::open(&fetched.folder)?;
     let (name, inspection) = (plugin.name(), preview(home, &plugin)?);
     if !inspection.asks.is_empty() {
         say(&format!("{name} will ask for: {}", inspection.asks.join(", ")));
+    }
+    let earlier = home.state()?.extensions.remove(name);
+    let earlier_place = earlier.as_ref().and_then(|earlier| earlier.origin.as_ref());
+    if !earlier_place.is_some_and(|place| place.is_same_place(origin)) {
+        let given = configure::given_by_name(home, name)?;
+        if !given.is_empty() {
+            output::warn(&format!(
+                "pluginConfigs.{name} in the settings lets any Mod of that name {}",
+                given.join(", ")
+            ));
+        }
+        if earlier.is_some_and(|earlier| earlier.grants != Grants::default()) {
+            output::warn(&format!(
+                "the grants of the installed {name} will go, since this one is from another place"
+            ));
+        }
     }
     let power = format!("{name} will be able to see and change your commands and tool calls");
     ensure!(
@@ -121,39 +143,25 @@ pub fn install(home: &Home, args: SourceArgs, agreement: Agreement) -> anyhow::R
     install_from(home, &origin, agreement)
 }
 
-/// Each plugin that Claude Code has installed, as `NAME@MARKETPLACE`, and its folder.
-fn of_claude_code() -> anyhow::Result<Vec<(String, String)>> {
-    let folder = std::env::var_os("CLAUDE_CONFIG_DIR").map(Into::into);
-    let folder = folder.or_else(|| Some(std::env::home_dir()?.join(".claude")));
-    let file =
-        folder.context("there is no home folder; set HOME")?.join("plugins/installed_plugins.json");
-    let json = Settings::read_file(&file)
-        .map_err(|why| anyhow!("{} {why}", file.display()))?
-        .unwrap_or_default();
-    let found = json["plugins"].as_object().into_iter().flatten().filter_map(|(id, installs)| {
-        // There is one for each scope, or in the first version of the file just one.
-        let for_user =
-            installs.as_array().and_then(|all| all.iter().min_by_key(|one| one["scope"] != "user"));
-        Some((id.clone(), for_user.unwrap_or(installs)["installPath"].as_str()?.to_owned()))
-    });
-    Ok(found.collect())
-}
-
 pub fn import(home: &Home, name: Option<&str>, agreement: Agreement) -> anyhow::Result<()> {
-    let mut plugins = of_claude_code()?;
-    ensure!(!plugins.is_empty(), "Claude Code has installed no plugins for you");
+    let mut ids: Vec<_> = claude_code::installed_plugins()?.into_keys().collect();
+    ensure!(!ids.is_empty(), "Claude Code has installed no plugins for you");
     let Some(name) = name else {
-        plugins.iter().for_each(|(id, _)| say(id));
+        ids.iter().for_each(|id| say(id));
         return Ok(());
     };
-    plugins.retain(|(id, _)| id == name || id.split('@').next() == Some(name));
-    let [(_, folder)] = &plugins[..] else {
+    ids.retain(|id| id == name || id.split('@').next() == Some(name));
+    let [id] = &ids[..] else {
         anyhow::bail!(
             "{name} names {} of Claude Code's plugins; `modrail extensions import` lists them",
-            plugins.len()
+            ids.len()
         );
     };
-    install_from(home, &Origin { location: folder.clone(), ..Origin::default() }, agreement)
+    install_from(
+        home,
+        &Origin { location: id.clone(), is_imported: true, ..Origin::default() },
+        agreement,
+    )
 }
 
 pub fn update(home: &Home, name: &str, is_agreed: bool) -> anyhow::Result<()> {
@@ -168,7 +176,9 @@ pub fn update(home: &Home, name: &str, is_agreed: bool) -> anyhow::Result<()> {
         .as_ref()
         .filter(|listed_in| state.marketplaces.contains_key(*listed_in))
     {
-        Some(listed_in) => marketplace::resolve(home, name, listed_in)?,
+        Some(listed_in) => {
+            marketplace::resolve(home, earlier.listing.as_deref().unwrap_or(name), listed_in)?
+        }
         None => earlier.clone(),
     };
     let fetched = fetch::fetch(&origin)?;

@@ -79,7 +79,11 @@ pub fn resolve(home: &Home, name: &str, marketplace: &str) -> anyhow::Result<Ori
             "{name} has the source {source}, and modrail takes only a folder or a git repository; fetch it, and install its folder"
         ),
     };
-    Ok(Origin { marketplace: Some(marketplace.to_owned()), ..origin })
+    Ok(Origin {
+        marketplace: Some(marketplace.to_owned()),
+        listing: Some(name.to_owned()),
+        ..origin
+    })
 }
 
 pub fn manage(home: &Home, action: MarketplaceAction) -> anyhow::Result<()> {
@@ -97,7 +101,7 @@ pub fn manage(home: &Home, action: MarketplaceAction) -> anyhow::Result<()> {
                 Ok(())
             })?;
             say(&format!(
-                "Added {name}, with {} plugins. Install one as NAME@{name}.",
+                "Added {name}, which lists {}. Install a plugin as NAME@{name}.",
                 plugins.len()
             ));
         }

@@ -1,14 +1,16 @@
 //! One line from the user, to its result: built-in commands, the Mods' commands, and prompts.
 
+mod by_hand;
+
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use modrail::home::Home;
 use modrail::{
-    Begun, CancellationToken, Capability, Config, Ending, Engine, Error, Mods, ModsBuilder, Prompt,
-    Queued, Site, ToolRequest, ToolUse, TurnEndReason,
+    Begun, CancellationToken, Capability, Config, Engine, Error, Mods, ModsBuilder, Prompt, Queued,
+    Site, TurnEndReason,
 };
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::agent::ReplAgent;
@@ -344,12 +346,7 @@ impl Host {
         let result = match name {
             "help" => return Ok(self.help().await),
             "tool" => return self.call_by_hand(args, cancel).await,
-            "fire" => {
-                return cancel
-                    .run_until_cancelled(self.fire(args))
-                    .await
-                    .context(Error::Cancelled)?;
-            }
+            "fire" => return self.fire(args, cancel).await,
             "press" | "type" | "select" | "close" => {
                 let acted = cancel.run_until_cancelled(self.screen.act(&mods, name, args)).await;
                 return acted.context(Error::Cancelled)?.map(|()| String::new());
@@ -402,53 +399,6 @@ impl Host {
             }
             _ => Ok(end.answer),
         }
-    }
-
-    /// `/tool NAME JSON`.
-    async fn call_by_hand(
-        &mut self,
-        typed: &str,
-        cancel: &CancellationToken,
-    ) -> anyhow::Result<String> {
-        let (name, arguments) = split_word(typed);
-        ensure!(
-            !name.is_empty(),
-            r#"give a tool and its arguments, as in /tool Read {{"file_path": "README.md"}}"#
-        );
-        self.calls_by_hand += 1;
-        let call = ToolUse::parse(format!("typed_{}", self.calls_by_hand), name, arguments);
-        let report =
-            self.mods().call(ToolRequest::from(&call).cancel_on(cancel.clone())).run().await;
-        if let Ending::Failed(limit @ Error::ToolCallLimit(_)) = &report.ending {
-            return Err(limit.clone().into());
-        }
-        ensure!(!report.is_error, report.text_with_context());
-        Ok(report.text_with_context())
-    }
-
-    /// The end of the chain gives the event back, or else `{}`, if either is an answer.
-    async fn fire(&self, typed: &str) -> anyhow::Result<String> {
-        let (event, input) = split_word(typed);
-        let input = if input.is_empty() { "{}" } else { input };
-        let input: Json = serde_json::from_str(input).context("the event is not valid JSON")?;
-        let session = self.mods().session();
-        ensure!(event != "tool.call", "use /tool NAME JSON for a tool call");
-        ensure!(
-            session.is_hooked(event),
-            "no Mod hooks {event}{}",
-            self.config.profile.profile()?.catalogue.hint(event)
-        );
-        let is_echoed = ["prompt.submit", "session.append"].contains(&event);
-        let mut answer = Err(Error::Cancelled);
-        for unhooked in
-            [&input, &json!({}), &Json::Null].into_iter().skip(if is_echoed { 2 } else { 0 })
-        {
-            answer = session.raise(event, &input, unhooked).await;
-            if !matches!(answer, Err(Error::BadInput { .. })) {
-                break;
-            }
-        }
-        Ok(answer?.to_string())
     }
 
     pub async fn shutdown(self) {

@@ -66,12 +66,20 @@ pub struct Origin {
     pub commit: Option<String>,
     /// The marketplace that lists it.
     pub marketplace: Option<String>,
+    /// Its name there, if that is known.
+    pub listing: Option<String>,
+    /// Whether it is Claude Code's copy, in which case the location is its `NAME@MARKETPLACE`.
+    pub is_imported: bool,
 }
 
 impl Origin {
     /// Whether both are versions of one plugin. One from elsewhere is another, whatever its name.
     pub fn is_same_place(&self, other: &Self) -> bool {
-        self.location == other.location && self.subfolder == other.subfolder
+        let folder = |origin: &Self| -> PathBuf {
+            let parts = Path::new(origin.subfolder.as_deref().unwrap_or_default()).components();
+            parts.filter(|part| *part != std::path::Component::CurDir).collect()
+        };
+        self.location == other.location && folder(self) == folder(other)
     }
 }
 

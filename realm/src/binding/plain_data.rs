@@ -106,8 +106,9 @@ impl PlainData {
         })
     }
 
-    /// How many enumerable properties an array has. It is its length, unless it has holes or more.
-    pub fn count_keys(array: &Object) -> Result<usize> {
-        Ok(Names::of(array)?.atoms().len())
+    /// Whether an array's enumerable properties are just its items, without a hole.
+    pub fn has_only_items(array: &Object, length: u32) -> Result<bool> {
+        let indexes = (0..length).map(|index| Key::of_index(array.ctx(), index).0);
+        Ok(Names::of(array)?.atoms().eq(indexes))
     }
 }

@@ -89,6 +89,10 @@ impl Automaton {
         })
     }
 
+    pub fn is_loose(&self) -> bool {
+        self.superset.is_loose
+    }
+
     pub fn memory_usage(&self) -> usize {
         let general =
             self.general.iter().map(|(regex, cache)| regex.memory_usage() + cache.memory_usage());

@@ -44,7 +44,7 @@ impl Cloner<'_> {
             Some(Container::Object(fields)) => {
                 self.fill(object, Object::new(ctx.clone())?, fields.keys(), depth)
             }
-            Some(Container::Array(length)) if PlainData::count_keys(object)? == length as usize => {
+            Some(Container::Array(length)) if PlainData::has_only_items(object, length)? => {
                 let keys = (0..length).map(|index| Key::of_index(ctx, index));
                 self.fill(object, Array::new(ctx.clone())?.into_object(), keys, depth)
             }

@@ -6,6 +6,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rquickjs::atom::PredefinedAtom::LastIndex;
 use rustc_hash::FxHashMap;
@@ -26,7 +27,13 @@ const COST_OF_USE: isize = 16;
 /// After this many close matches, the automaton looks for one that is `LONG` units ahead.
 const DENSE: u8 = 8;
 const MOST_CREDIT: isize = 1 << 10;
-const MOST_KNOWN: usize = 128;
+const MOST_KNOWN: usize = 1 << 10;
+const LONGEST_SOURCE: usize = 8 << 10;
+/// What QuickJS takes to try a pattern at one place.
+const STEP: Duration = Duration::from_nanos(20);
+/// A loose automaton can read to the end for each match. Once such searches have lost this much time
+/// in a slice, one that loses more is not used again.
+const MOST_LOST: Duration = Duration::from_millis(10);
 /// All automata are dropped when they take more than this, or than the room that is left.
 const MOST_MEMORY: usize = 8 << 20;
 
@@ -39,6 +46,8 @@ struct Pattern {
     credit: Cell<isize>,
     /// How many matches in a row were close to the one before, in a long string.
     close_matches: Cell<u8>,
+    /// How often its automaton has lost time after the slice had none left to lose.
+    losses: Cell<u8>,
     /// The address of a string in which matches are dense, and the place of a later one. QuickJS
     /// searches alone up to there, since it cannot get lost on the way.
     dense_until: Cell<(usize, usize)>,
@@ -65,6 +74,8 @@ pub struct Patterns {
     /// A literal makes a new object each time that it is evaluated.
     by_source: RefCell<FxHashMap<[Arc<str>; 2], Rc<Pattern>>>,
     memory: Cell<usize>,
+    /// How often all were dropped. Each time doubles the work that earns an automaton.
+    purges: Cell<u32>,
     short: RefCell<Subject>,
 }
 
@@ -76,6 +87,7 @@ impl Default for Patterns {
             by_object: RefCell::default(),
             by_source: RefCell::default(),
             memory: Cell::default(),
+            purges: Cell::default(),
             short: RefCell::default(),
         }
     }
@@ -86,6 +98,7 @@ impl Patterns {
         self.by_object.take();
         self.by_source.take();
         self.memory.set(0);
+        self.purges.update(|count| (count + 1).min(5));
     }
 
     fn is_hot(&self, regexp: &Js) -> bool {
@@ -104,8 +117,8 @@ impl Patterns {
         let described: Object = helpers.describe.call((regexp.clone(),))?;
         let source = binding::to_text(&described.get("source")?)?;
         let flags = binding::to_text(&described.get("flags")?)?;
-        // It may stand for a lone surrogate.
-        if source.contains(char::REPLACEMENT_CHARACTER) {
+        // That character may stand for a lone surrogate.
+        if source.len() > LONGEST_SOURCE || source.contains(char::REPLACEMENT_CHARACTER) {
             return Ok(None);
         }
         if self.by_source.borrow().len() >= MOST_KNOWN {
@@ -147,8 +160,8 @@ impl FastPaths {
 
     fn compiled<'a>(&self, pattern: &'a Pattern, length: usize) -> Result<Option<&'a Compiled>> {
         pattern.units_given.update(|given| given.saturating_add(length));
-        let is_due =
-            pattern.compiled.get().is_none() && pattern.units_given.get() >= WORTH_COMPILING;
+        let is_due = pattern.compiled.get().is_none()
+            && pattern.units_given.get() >= WORTH_COMPILING << self.patterns.purges.get();
         if let Some(helpers) = self.patterns.helpers.get().filter(|_| is_due) {
             let compiled = match Automaton::of(&pattern.source, &pattern.flags) {
                 Some(automaton) => Some(Compiled {
@@ -223,6 +236,7 @@ impl FastPaths {
             return Ok(None);
         }
         let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
+        let began = compiled.automaton.borrow().0.is_loose().then(Instant::now);
         if pattern.close_matches.get() >= DENSE && from > 0 && from + LONG < length {
             let ahead = self.search(call, (pattern, compiled), &long.subject, from + LONG)?;
             if ahead.is_some_and(|ahead| ahead.found.is_some() && ahead.distance < LONG) {
@@ -232,7 +246,14 @@ impl FastPaths {
         }
         let searched = self.search(call, (pattern, compiled), &long.subject, from)?;
         let distance = searched.as_ref().map_or(0, |searched| searched.distance);
-        self.subjects.note_search(&long, distance);
+        self.subjects.note_search(distance);
+        let affordable = STEP * (distance + LONG) as u32;
+        if let Some(lost) = began.and_then(|began| began.elapsed().checked_sub(affordable)) {
+            self.subjects.lost_time.update(|total| total + lost);
+            pattern
+                .losses
+                .update(|count| count + u8::from(self.subjects.lost_time.get() > MOST_LOST));
+        }
         let is_close = distance < COST_OF_USE as usize;
         pattern.close_matches.update(|count| if is_close { count.saturating_add(1) } else { 0 });
         Ok(searched)
@@ -247,7 +268,8 @@ impl FastPaths {
             return Ok(None);
         }
         let Some(pattern) = self.patterns.of(&this, length >= LONG)? else { return Ok(None) };
-        if pattern.flags.contains('y') {
+        // A single loss may have been the machine's.
+        if pattern.flags.contains('y') || pattern.losses.get() > 3 {
             return Ok(None);
         }
         if length < LONG && pattern.credit.get() < 0 {
@@ -276,7 +298,14 @@ impl FastPaths {
         if self.patterns.memory.get() > MOST_MEMORY.min(self.watch.room()) {
             self.patterns.forget();
         }
-        let Some(Searched { found, .. }) = searched else { return Ok(None) };
+        let Some(Searched { found, .. }) = searched else {
+            let found = call.plain_on(&this)?;
+            // A search in vain shows that converting strings would pay again.
+            if found.is_null() {
+                self.subjects.note_search(length - from);
+            }
+            return Ok(Some(found));
+        };
         if is_global {
             let end: i32 = if found.is_some() { compiled.sticky.get(LastIndex)? } else { 0 };
             regexp.set(LastIndex, end)?;

@@ -4,6 +4,9 @@ use super::FastPaths;
 use super::subject::LONG;
 use crate::binding::{BuiltInCall, Bytes, Js, Result, Units, length_of, string_of_units};
 
+/// QuickJS looks for a text in this many units in the time that it takes to try a pattern at one.
+const UNITS_PER_STEP: usize = 8;
+
 /// Whether a unit is Latin-1, or of a block that has no letter with a case.
 fn is_simple(unit: u16) -> bool {
     (unit < 0x100)
@@ -32,10 +35,10 @@ impl FastPaths {
         if !wanted.is_ascii() {
             return Ok(None);
         }
-        let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
         let from = usize::try_from(from).unwrap_or(0).min(length);
+        let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
         let distance = memchr::memmem::find(&long.subject.bytes[from..], &wanted);
-        self.subjects.note_search(&long, distance.unwrap_or(length - from));
+        self.subjects.note_search(distance.unwrap_or(length - from) / UNITS_PER_STEP);
         Ok(Some(distance.map_or(-1, |distance| (from + distance) as i32)))
     }
 

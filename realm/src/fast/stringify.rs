@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 use super::FastPaths;
 use crate::binding::{self, BuiltInCall, Bytes, Container, Js, Key, Object, Result};
 
-/// A cycle passes this too, and QuickJS then throws for it.
 const DEEPEST: usize = 48;
 
 /// Each function gives `false` or `None` for what it leaves to QuickJS.
@@ -18,6 +17,8 @@ struct Writer<'a> {
     indent: Vec<u8>,
     text: Vec<u8>,
     most_bytes: usize,
+    /// The address of the object at each depth. QuickJS throws for a cycle.
+    ancestors: [usize; DEEPEST],
     /// Where each key was first written. Its object lives, and so keeps the key from being reused.
     keys: FxHashMap<Key, Range<usize>>,
 }
@@ -59,9 +60,14 @@ impl Writer<'_> {
 
     fn container(&mut self, object: &Object, depth: usize) -> Result<bool> {
         let Some(container) = self.paths.data.open(object)? else { return Ok(false) };
-        if depth > DEEPEST || object.contains_key(ToJSON)? {
+        let address = binding::address_of(object);
+        if depth >= DEEPEST
+            || self.ancestors[..depth].contains(&address)
+            || object.contains_key(ToJSON)?
+        {
             return Ok(false);
         }
+        self.ancestors[depth] = address;
         let brackets = if matches!(container, Container::Array(_)) { b"[]" } else { b"{}" };
         self.text.push(brackets[0]);
         let mut count = 0;
@@ -142,6 +148,7 @@ impl FastPaths {
             indent,
             text: Vec::new(),
             most_bytes,
+            ancestors: [0; DEEPEST],
             keys: FxHashMap::default(),
         };
         if !writer.value(&value, 0)? {

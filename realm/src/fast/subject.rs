@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::FastPaths;
 use crate::binding::{Charge, Js, Result, Units, address_of, flattened};
@@ -15,10 +16,10 @@ pub const TRAIL: u8 = 0x82;
 /// From this length on, a string is worth converting for one search, and is kept for the next.
 pub const LONG: usize = 512;
 const MOST_KEPT: usize = 2;
-/// Converting this many units takes as long as QuickJS takes to search one.
+/// Converting this many units takes as long as QuickJS takes to try a pattern at one.
 const CONVERSIONS_PER_STEP: usize = 32;
-/// After this many conversions in a row that did not pay, only strings that are kept are searched.
-const MOST_WASTED: u8 = 8;
+/// A slice may convert this many strings before its searches have paid for that.
+const FREE_CONVERSIONS: usize = 8;
 
 #[derive(Default)]
 pub struct Subject {
@@ -60,7 +61,7 @@ pub struct LongSubject {
     pub subject: Subject,
     /// It keeps the address from being given to another string.
     string: Js,
-    searches: Cell<usize>,
+
     _charge: Charge,
 }
 
@@ -68,24 +69,25 @@ pub struct LongSubject {
 #[derive(Default)]
 pub struct Subjects {
     kept: RefCell<Vec<Rc<LongSubject>>>,
-    wasted: Cell<u8>,
-    /// The string that was last left to QuickJS. If it comes again, it is worth converting.
-    declined: RefCell<Option<Js>>,
+    conversions: Cell<usize>,
+    /// The steps that the slice's searches have taken, less the cost of its conversions. A parser
+    /// that searches each new slice of its input finds all at the start, and so runs out of this.
+    credit: Cell<isize>,
+    /// The time that loose automata have taken beyond what QuickJS would have.
+    pub lost_time: Cell<Duration>,
 }
 
 impl Subjects {
     pub fn forget(&self) {
         self.kept.borrow_mut().clear();
-        self.declined.take();
-        self.wasted.set(0);
+        self.conversions.set(0);
+        self.credit.set(0);
+        self.lost_time.take();
     }
 
-    /// Notes how far a search went. A parser that searches each new slice of its input finds all
-    /// at the start, and QuickJS does that sooner than a conversion.
-    pub fn note_search(&self, long: &LongSubject, distance: usize) {
-        let is_first = long.searches.replace(long.searches.get() + 1) == 0;
-        let is_wasted = is_first && distance < long.subject.bytes.len() / CONVERSIONS_PER_STEP;
-        self.wasted.set(if is_wasted { self.wasted.get().saturating_add(1) } else { 0 });
+    /// Notes how many steps QuickJS has taken for a search, or would have.
+    pub fn note_search(&self, steps: usize) {
+        self.credit.update(|credit| credit.saturating_add_unsigned(steps));
     }
 }
 
@@ -96,17 +98,17 @@ impl FastPaths {
         string: &Js,
         length: usize,
     ) -> Result<Option<Rc<LongSubject>>> {
-        let Subjects { kept, wasted, declined } = &self.subjects;
+        let Subjects { kept, conversions, credit, .. } = &self.subjects;
         let string = flattened(string)?;
         let is_same = |other: &Js| address_of(other) == address_of(&string);
         if let Some(long) = kept.borrow().iter().find(|long| is_same(&long.string)) {
             return Ok(Some(Rc::clone(long)));
         }
-        if wasted.get() >= MOST_WASTED
-            && !declined.replace(Some(string.clone())).as_ref().is_some_and(is_same)
-        {
+        if conversions.get() >= FREE_CONVERSIONS && credit.get() < 0 {
             return Ok(None);
         }
+        conversions.update(|count| count + 1);
+        credit.update(|credit| credit.saturating_sub_unsigned(length / CONVERSIONS_PER_STEP));
         kept.borrow_mut().truncate(MOST_KEPT - 1);
         // What is kept must not be what takes the Mod past its limit.
         if 8 * length > self.watch.room() {
@@ -118,7 +120,7 @@ impl FastPaths {
         let mut subject = Subject::default();
         subject.fill(&Units::of(&string)?);
         let _charge = Charge::new(&self.watch, length);
-        let long = Rc::new(LongSubject { subject, string, searches: Cell::new(0), _charge });
+        let long = Rc::new(LongSubject { subject, string, _charge });
         kept.borrow_mut().insert(0, Rc::clone(&long));
         Ok(Some(long))
     }

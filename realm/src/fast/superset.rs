@@ -1,6 +1,8 @@
 //! Turns a JavaScript pattern into one over a [`Subject`](super::subject::Subject) that matches
 //! wherever the first does, and perhaps elsewhere. Only where its matches start has a meaning.
 
+use std::cell::Cell;
+
 use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
 use swc_ecma_regexp::ast::{
     BoundaryAssertionKind as Boundary, CharacterClass, CharacterClassContents as Member,
@@ -10,7 +12,6 @@ use swc_ecma_regexp::{LiteralParser, Options};
 
 use super::subject::{OTHER, SPACE, TRAIL};
 
-const LONGEST_SOURCE: usize = 8 << 10;
 /// This bounds the nesting, on which the parser recurses.
 const MOST_GROUPS: usize = 100;
 /// A higher count in a quantifier is taken as this many or more.
@@ -22,6 +23,8 @@ pub struct Superset {
     pub lead: (usize, usize),
     /// Whether it is wrong for a subject that is unusual.
     pub needs_usual_subject: bool,
+    /// Whether it leaves something out, so that a search can read on where QuickJS would give up.
+    pub is_loose: bool,
 }
 
 /// A set of characters, as the bytes that may stand for a member, and those that always do.
@@ -76,6 +79,7 @@ struct Flags {
     is_multiline: bool,
     dot_is_all: bool,
     is_unicode: bool,
+    is_loose: Cell<bool>,
 }
 
 fn repeated(min: u32, max: Option<u32>, sub: Hir) -> Hir {
@@ -119,6 +123,7 @@ impl Flags {
     }
 
     fn one_of(&self, set: Set) -> Hir {
+        self.is_loose.update(|is_loose| is_loose || set.may != set.must);
         let may_be_pair = self.is_unicode && has(&set.may, OTHER);
         let unit = Hir::class(Class::Bytes(set.may));
         if !may_be_pair {
@@ -128,6 +133,16 @@ impl Flags {
     }
 
     fn term(&self, term: &Term) -> Option<Hir> {
+        let is_loose = match term {
+            Term::LookAroundAssertion(_) | Term::IndexedReference(_) | Term::NamedReference(_) => {
+                true
+            }
+            Term::Quantifier(quantifier) => {
+                quantifier.max.unwrap_or(quantifier.min) > HIGHEST_COUNT
+            }
+            _ => false,
+        };
+        self.is_loose.update(|was_loose| was_loose || is_loose);
         Some(match term {
             Term::Character(one) => self.one_of(self.folded(Set::of_range(one.value, one.value))),
             Term::CharacterClass(class) => self.one_of(self.class(class)?),
@@ -181,9 +196,7 @@ impl Flags {
 
 impl Superset {
     pub fn of(source: &str, flags: &str) -> Option<Self> {
-        let is_too_large =
-            source.len() > LONGEST_SOURCE || source.matches('(').count() > MOST_GROUPS;
-        if is_too_large || flags.contains('v') {
+        if source.matches('(').count() > MOST_GROUPS || flags.contains('v') {
             return None;
         }
         let pattern = LiteralParser::new(source, Some(flags), Options::default()).parse().ok()?;
@@ -192,6 +205,7 @@ impl Superset {
             is_multiline: flags.contains('m'),
             dot_is_all: flags.contains('s'),
             is_unicode: flags.contains('u'),
+            is_loose: Cell::new(false),
         };
         let mut parts = vec![flags.choice(&pattern.body)?];
         let mut lead = (0, 0);
@@ -207,6 +221,11 @@ impl Superset {
             }
         }
         let needs_usual_subject = flags.ignores_case || flags.is_multiline;
-        Some(Self { hir: Hir::concat(parts), lead, needs_usual_subject })
+        Some(Self {
+            hir: Hir::concat(parts),
+            lead,
+            needs_usual_subject,
+            is_loose: flags.is_loose.get(),
+        })
     }
 }
