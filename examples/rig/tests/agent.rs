@@ -69,10 +69,8 @@ async fn a_mod_denies_rewrites_and_replaces() {
         },
     );
     let model = OpenAIConfig::new("key").with_base_url(serve_model()).client().chat("scripted");
-    let agent = AgentBuilder::new(model)
-        .default_max_turns(3)
-        .dynamic_tool(with_mods(&mods, echo))
-        .build();
+    let agent =
+        AgentBuilder::new(model).default_max_turns(3).dynamic_tool(with_mods(&mods, echo)).build();
     let answer = agent.prompt("Go").await.unwrap().to_string();
     for result in ["Denied by picky: not that", "echo rewritten", "echo replace, replaced"] {
         assert!(answer.contains(result), "{result:?} is not in {answer}");
