@@ -56,6 +56,7 @@ pub struct Inspection {
     /// Hooks that can never fire, and calls that can never work.
     pub warnings: Vec<String>,
     #[serde(skip)]
+    #[cfg_attr(not(feature = "services"), expect(dead_code, reason = "the host layer reads it"))]
     registrations: Vec<Hook>,
 }
 

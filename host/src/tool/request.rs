@@ -24,7 +24,9 @@ pub struct ToolRequest {
     pub(crate) cancel: Option<CancellationToken>,
     pub(crate) lane_place: Option<LanePlace>,
     /// Why it can never run, such as arguments that are not JSON.
+    #[cfg_attr(not(feature = "services"), expect(dead_code, reason = "the host layer reads it"))]
     pub(crate) fault: Option<String>,
+    #[cfg_attr(not(feature = "services"), expect(dead_code, reason = "the host layer reads it"))]
     pub(crate) runs_once: bool,
 }
 
