@@ -90,12 +90,13 @@ pub const CASES: &[Case] = &[
     }),
     ("Chunks between 3 Mods", [1000, 10_000], |n| {
         let reader = answering(
-            "let n = 0; for await (const { text } of $.process.spawn({ argv: ['x'] })) n += text.length; return n;",
+            "let n = 0; for await (const { text } of $.source.chunks({})) n += text.length; return n;",
         );
         let writer = format!(
-            "on('process.spawn', async function* () {{ for (let at = 0; at < {n}; at++) yield {{ stream: 'stdout', text: 'x' }}; return {{ value: {{}} }}; }});"
+            "const source = {{ async *chunks() {{ for (let at = 0; at < {n}; at++) yield {{ text: 'x' }}; }} }};
+             on('engine.create', async ($, e, next) => ({{ ...(await next(e)), source }}));"
         );
-        work(vec![reader, format!("on('process.spawn', {RELAY});"), writer], Act::Command(0), n)
+        work(vec![reader, format!("on('source.chunks', {RELAY});"), writer], Act::Command(0), n)
     }),
     ("Chunks of the host, through a Mod", [1000, 10_000], |n| {
         work(vec![format!("on('turn.step', {RELAY});")], Act::Stream(n), n)
