@@ -61,8 +61,7 @@ interface Engine {
   /** Raises an event. A notification gives `undefined`, and any other a promise. */
   call($: unknown, event: number, makeInput: () => unknown, manner?: 'detached' | 'raw'): Guest;
   authorsStack(compiled: string): string;
-  /** QuickJS's own `exec`, in a Mod that has a regular expression. */
-  plainExec: RegExp['exec'];
+
 
   // The rest is there only with `facts.hasOptionalParts`.
   nextTo(next: object, input: unknown, tier: unknown): Promise<unknown>;
@@ -90,10 +89,10 @@ interface Engine {
   checkTree(tree: unknown, surface: string): string | undefined;
   /** A deep copy, if the value is plain data. */
   clonePlain(value: unknown): unknown;
-  /** `manner` is a locale, whether numbers count as such, and a sensitivity, with spaces between. */
-  collate(manner: string, one: unknown, other: unknown): number;
-  /** A finite number in the default style. */
-  formatDecimal(locale: string, value: number): string;
+  /** A function that orders two strings by these options of `Intl.Collator`. */
+  collator(options: object): (one: unknown, other: unknown) => number;
+  /** A function that formats one value. Both throw a RangeError for what they cannot do. */
+  formatter(kind: 'number' | 'date' | 'relative' | 'plural' | 'list' | 'segments', options: object): Fn;
   encode(text: string): Uint8Array;
   decode(bytes: Uint8Array, isFatal: boolean): string;
   digest(algorithm: string, bytes: Uint8Array): Uint8Array | undefined;

@@ -1,5 +1,6 @@
 // The parts of `Intl` and `toLocale*` that Mods use. An option that cannot be honoured throws.
 
+const MOST_REMEMBERED = 16;
 const ANY = true;
 const WIDTHS = ['long', 'short', 'narrow'];
 const NUMERIC = ['numeric', '2-digit'];
@@ -105,14 +106,48 @@ function datePlan(options, defaults) {
     precision: second ? 'second' : minute ? 'minute' : (hour || timeZoneName) && 'hour',
     fractionalSecondDigits: all.fractionalSecondDigits,
     hasFullYear: Boolean(year),
+    weekday,
+    twoDigitParts: Object.keys(options).filter((name) => options[name] === '2-digit' && !(name === 'second' && all.fractionalSecondDigits)),
   };
+}
+
+/** @type {(make: () => Fn) => Fn} A function of one value, which is made at its first call. */
+function lazily(make) {
+  /** @type {Fn | undefined} */
+  let made;
+  return (value) => (made ??= make())(value);
+}
+
+/** @type {(make: Fn) => Fn} A loop gives the same locales and options each time, so what the last few gave is kept. */
+function remembering(make) {
+  const made = new Map();
+  return (locales, options) => {
+    const isPlain = options === undefined && (locales === undefined || (typeof locales === 'string' && locales[0] !== '['));
+    const asked = isPlain ? locales : JSON.stringify([locales, options]);
+    const known = made.get(asked);
+    if (known) return known;
+    if (made.size >= MOST_REMEMBERED) made.clear();
+    return made.set(asked, make(locales, options)).get(asked);
+  };
+}
+
+/** @type {(ends: number[], input: string, isOfWords: boolean) => Guest} The end of what is like a word is negative. */
+function segmentsOf(ends, input, isOfWords) {
+  /** @type {Guest[]} */
+  const segments = [];
+  for (let at = 0, index = 0; at < ends.length; at += 1) {
+    const isWordLike = ends[at] < 0;
+    const end = isWordLike ? -ends[at] : ends[at];
+    const segment = input.slice(index, end);
+    segments[at] = isOfWords ? { segment, index, input, isWordLike } : { segment, index, input };
+    index = end;
+  }
+  const containing = (at = 0) => segments.find((made) => at >= made.index && at < made.index + made.segment.length);
+  return { containing, [Symbol.iterator]: () => segments.values() };
 }
 
 /** @param {Engine} engine */
 export default function (engine) {
-  /** @type {(options: Guest) => string} */
-  const mannerOf = ({ locale, numeric, sensitivity }) => `${locale} ${numeric} ${sensitivity}`;
-
   /** @type {Fn} */
   function resolve(name, locales, given = {}) {
     const options = Object.fromEntries(Object.entries(given).filter(([key, value]) => value !== undefined && key !== 'localeMatcher'));
@@ -124,106 +159,82 @@ export default function (engine) {
     return { ...options, locale: engine.compute('locale', { locale: tag === 'default' ? 'en-US' : String(tag) }) };
   }
 
-  /** @type {Fn} */
-  function formatNumber(options, given) {
-    const value = typeof given === 'bigint' ? String(given) : Number(given);
-    if (typeof value === 'number' && !Number.isFinite(value)) return String(value).replace('Infinity', '∞');
-    return engine.compute('number', { ...numberPlan(options), value });
+  /** @type {(options: Guest) => Fn} */
+  function numberFormatter(options) {
+    /** @type {Fn | undefined} */
+    let format;
+    return (given) => {
+      const value = typeof given === 'bigint' ? String(given) : +given;
+      if (typeof value === 'number' && !Number.isFinite(value)) return String(value).replace('Infinity', '∞');
+      return (format ??= engine.formatter('number', numberPlan(options)))(value);
+    };
   }
 
-  /** @type {Fn} icu4x has chosen the pattern, and each part is then given the width that was asked for. */
-  function dateParts(options, defaults, date = Date.now()) {
-    const plan = { ...datePlan(options, defaults), locale: options.locale, value: Date.parse(new Date(date).toISOString()) };
-    const twoDigits = (/** @type {string} */ digits) =>
-      /^\d+$/.test(digits) ? digits.padStart(2, '0').slice(-2) : unsupported('2-digit with these digits');
-    const { value, locale, timeZone } = plan;
-    const weekday = () => engine.compute('weekday', { value, locale, timeZone, width: options.weekday });
-    /** @type {{ type: string, value: string }[]} */
-    const parts = engine.compute('date', plan);
-    for (const part of parts) {
-      const hasFraction = part.type === 'second' && options.fractionalSecondDigits;
-      if (options[part.type] === '2-digit' && !hasFraction) part.value = twoDigits(part.value);
-      if (part.type === 'weekday' && options.weekday) part.value = weekday();
-    }
-    if (plan.hasSpareHour) parts.splice(parts.findIndex(({ type }) => type === 'hour'), 2);
-    return parts;
-  }
+  /** @type {(options: Guest, defaults: string, givesParts?: boolean) => Fn} It takes milliseconds. */
+  const dateFormatter = (options, defaults, givesParts) =>
+    lazily(() => engine.formatter('date', { ...datePlan(options, defaults), locale: options.locale, givesParts }));
 
-  /** @type {Fn} */
-  const formatDate = (...args) => dateParts(...args).map((/** @type {Guest} */ part) => part.value).join('');
+  /** @type {(format: Fn) => Fn} */
+  const ofAnyDate = (format) => (date = Date.now()) => format((date instanceof Date ? date : new Date(date)).getTime());
 
-  let lastAsked = '';
-  let lastManner = '';
-
-  /** @type {Fn} A sort gives the same locales and options with each pair. */
-  function compare(a, b, locales, options) {
-    const asked = JSON.stringify([locales, options]);
-    if (asked !== lastAsked) [lastManner, lastAsked] = [mannerOf(resolve('Collator', locales, options)), asked];
-    return engine.collate(lastManner, a, b);
-  }
-
-  /** @type {Fn} */
-  function segment(options, text) {
-    const input = String(text);
-    let index = 0;
-    const segments = engine.compute('segments', { ...options, value: input }).map((/** @type {Guest} */ { end, ...rest }) => {
-      const made = { segment: input.slice(index, end), index, input, ...rest };
-      index = end;
-      return made;
-    });
-    const containing = (at = 0) => segments.find((/** @type {Guest} */ made) => at >= made.index && at < made.index + made.segment.length);
-    return { containing, [Symbol.iterator]: () => segments.values() };
-  }
-
-  /** @type {Record<string, Table>} Each method takes the resolved options first. */
+  /** @type {Record<string, (options: Guest) => Table>} The methods of each class, for its resolved options. */
   const methods = {
-    NumberFormat: { format: formatNumber },
-    DateTimeFormat: {
-      format: (options, date) => formatDate(options, 'any', date),
-      formatToParts: (options, date) => dateParts(options, 'any', date),
+    NumberFormat: (options) => ({ format: numberFormatter(options) }),
+    DateTimeFormat(given) {
+      const options = Object.assign(given, { timeZone: engine.compute('zone', given) });
+      return { format: ofAnyDate(dateFormatter(options, 'any')), formatToParts: ofAnyDate(dateFormatter(options, 'any', true)) };
     },
-    RelativeTimeFormat: {
-      format: (options, value, unit) =>
-        engine.compute('relative', { ...withDigits(options, 0, 3), value: Number(value), unit: String(unit).replace(/s$/, '') }),
+    RelativeTimeFormat(options) {
+      const formatterOf = remembering((unit) => engine.formatter('relative', { ...withDigits(options, 0, 3), unit: unit.replace(/s$/, '') }));
+      return { format: (value, unit) => formatterOf(`${unit}`)(+value) };
     },
-    PluralRules: { select: (options, value) => engine.compute('plural', { ...withDigits(options, 0, 3), value: Number(value) }) },
-    ListFormat: { format: (options, items) => engine.compute('list', { ...options, value: Array.from(items, String) }) },
-    Collator: {},
-    Segmenter: { segment },
+    PluralRules(options) {
+      const select = lazily(() => engine.formatter('plural', withDigits(options, 0, 3)));
+      return { select: (value) => select(+value) };
+    },
+    ListFormat(options) {
+      const format = lazily(() => engine.formatter('list', options));
+      return { format: (items) => format(Array.from(items, String)) };
+    },
+    Collator: (options) => ({ compare: engine.collator(options) }),
+    Segmenter(options) {
+      const findEnds = engine.formatter('segments', options);
+      return { segment: (text) => segmentsOf(findEnds(String(text)), String(text), options.granularity === 'word') };
+    },
   };
 
   /** @type {(name: string) => Fn} It can be called with `new` or without, and its methods are bound. */
-  const classOf = (name) =>
-    function constructor(locales, given) {
+  function classOf(name) {
+    const methodsFor = remembering((locales, given) => {
       const options = resolve(name, locales, given);
-      const made = Object.create(constructor.prototype);
-      for (const [key, method] of Object.entries(methods[name])) made[key] = method.bind(undefined, options);
-      if (name === 'DateTimeFormat') options.timeZone = engine.compute('zone', options);
-      if (name === 'Collator') made.compare = engine.collate.bind(undefined, mannerOf(options));
-      made.resolvedOptions = () => ({ ...options });
-      made.formatToParts ??= () => unsupported('formatToParts');
-      return made;
+      return { formatToParts: () => unsupported('formatToParts'), ...methods[name](options), resolvedOptions: () => ({ ...options }) };
+    });
+    return function constructor(locales, given) {
+      return Object.assign(Object.create(constructor.prototype), methodsFor(locales, given));
     };
+  }
 
   /** @type {(defaults: string) => Fn} */
-  const dateMethod = (defaults) => (date, locales, options) =>
-    Number.isNaN(date.getTime()) ? 'Invalid Date' : formatDate(resolve('DateTimeFormat', locales, options), defaults, date);
+  function dateMethod(defaults) {
+    const formatterFor = remembering((locales, options) => dateFormatter(resolve('DateTimeFormat', locales, options), defaults));
+    return (date, locales, options) => (Number.isNaN(date.getTime()) ? 'Invalid Date' : formatterFor(locales, options)(date.getTime()));
+  }
+
+  const numberFormatterFor = remembering((locales, options) => numberFormatter(resolve('NumberFormat', locales, options)));
+  const collatorFor = remembering((locales, options) => engine.collator(resolve('Collator', locales, options)));
 
   /** @type {Fn} */
   const plainCase = (text, locales) => (/^(tr|az|lt)\b/i.test(locales) ? unsupported(`the letter case of ${locales}`) : String(text));
 
   /** @type {Table} */
   const onPrototypes = {
-    number: (value, locales = 'en-US', options) =>
-      options === undefined && typeof locales === 'string' && locales !== 'default' && Number.isFinite(value)
-        ? engine.formatDecimal(locales, value)
-        : formatNumber(resolve('NumberFormat', locales, options), value.valueOf()),
+    number: (value, locales, options) => numberFormatterFor(locales, options)(typeof value === 'number' ? value : value.valueOf()),
     lowerCase: (text, locales) => plainCase(text, locales).toLowerCase(),
     upperCase: (text, locales) => plainCase(text, locales).toUpperCase(),
     dateAndTime: dateMethod('dateAndTime'),
     date: dateMethod('date'),
     time: dateMethod('time'),
-    compare,
+    compare: (one, other, locales, options) => collatorFor(locales, options)(one, other),
   };
   return { onPrototypes, Intl: Object.fromEntries(Object.keys(methods).map((name) => [name, classOf(name)])) };
 }

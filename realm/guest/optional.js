@@ -83,10 +83,13 @@ function installWebGlobals(engine) {
   headStacks();
   if (engine.facts.readsLastMatch) engine.part('last-match', engine);
   for (const [part, names] of Object.entries(GLOBALS)) installLazily(engine, part, names);
+  /** @type {Table | undefined} */
+  let methods;
   for (const [{ prototype }, name, kind] of LOCALE_METHODS) {
     /** @this {unknown} */
-    const method = function (/** @type {unknown[]} */ ...args) {
-      return engine.part('intl', engine).onPrototypes[kind](this, ...args);
+    const method = function (/** @type {unknown} */ first, /** @type {unknown} */ second, /** @type {unknown} */ third) {
+      methods ??= engine.part('intl', engine).onPrototypes;
+      return methods[kind](this, first, second, third);
     };
     define(prototype, name, method);
   }

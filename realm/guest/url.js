@@ -4,73 +4,79 @@ const SETTABLE = ['protocol', 'username', 'password', 'host', 'hostname', 'port'
 
 /** @type {Engine} */
 let engine;
-/** @type {WeakMap<URLSearchParams, { pairs: string[][], changed?: (query: string) => void }>} */
-const queries = new WeakMap();
-/** @type {WeakMap<object, Record<string, string>>} */
-const urls = new WeakMap();
+/** @type {(params: URLSearchParams, query: string, onChange: (query: string) => void) => void} Ties it to a URL. */
+let tie;
 
-/** @type {(params: URLSearchParams) => string[][]} */
-const pairsOf = (params) => queries.get(params)?.pairs ?? [];
-
-/** @type {(text: unknown) => string[][]} */
-const parseQuery = (text) => engine.compute('parseQuery', String(text).replace(/^\?/, ''));
-
-/** @type {(params: URLSearchParams, pairs: string[][]) => void} */
-function change(params, pairs) {
-  const query = Object.assign(queries.get(params) ?? {}, { pairs });
-  queries.set(params, query);
-  queries.get(params)?.changed?.(String(params));
-}
+/** @type {(text: string) => string[][]} */
+const parseQuery = (text) => (text === '' ? [] : engine.compute('parseQuery', text[0] === '?' ? text.slice(1) : text));
 
 /** @type {(name: unknown, value?: unknown) => (pair: string[]) => boolean} */
 const named = (name, value) => (pair) => pair[0] === String(name) && (value === undefined || pair[1] === String(value));
 
 class URLSearchParams {
+  /** @type {string[][]} */
+  #pairs;
+  /** @type {((query: string) => void) | undefined} */
+  #onChange;
+
+  static {
+    tie = (params, query, onChange) => {
+      params.#pairs = parseQuery(query);
+      params.#onChange = onChange;
+    };
+  }
+
   /** @param {Guest} [init] */
   constructor(init = '') {
-    if (typeof init !== 'object' || init === null) change(this, parseQuery(init));
-    else change(this, Array.from(init[Symbol.iterator] ? init : Object.entries(init), (/** @type {Guest} */ pair) => Array.from(pair, String)));
+    if (typeof init !== 'object' || init === null) this.#pairs = parseQuery(String(init));
+    else this.#pairs = Array.from(init[Symbol.iterator] ? init : Object.entries(init), (/** @type {Guest} */ pair) => Array.from(pair, String));
+  }
+
+  /** @param {string[][]} pairs */
+  #change(pairs) {
+    this.#pairs = pairs;
+    this.#onChange?.(String(this));
   }
 
   get size() {
-    return pairsOf(this).length;
+    return this.#pairs.length;
   }
 
   /** @type {Fn} */
   append(name, value) {
-    pairsOf(this).push([String(name), String(value)]);
-    change(this, pairsOf(this));
+    this.#pairs.push([String(name), String(value)]);
+    this.#change(this.#pairs);
   }
 
   /** @type {Fn} */
   delete(name, value) {
-    change(this, pairsOf(this).filter((pair) => !named(name, value)(pair)));
+    this.#change(this.#pairs.filter((pair) => !named(name, value)(pair)));
   }
 
   /** @type {Fn} */
   get(name) {
-    return pairsOf(this).find(named(name))?.[1] ?? null;
+    return this.#pairs.find(named(name))?.[1] ?? null;
   }
 
   /** @type {Fn} */
   getAll(name) {
-    return pairsOf(this).filter(named(name)).map((pair) => pair[1]);
+    return this.#pairs.filter(named(name)).map((pair) => pair[1]);
   }
 
   /** @type {Fn} */
   has(name, value) {
-    return pairsOf(this).some(named(name, value));
+    return this.#pairs.some(named(name, value));
   }
 
   /** @type {Fn} */
   set(name, value) {
-    const first = pairsOf(this).findIndex(named(name));
-    const others = pairsOf(this).filter((pair) => !named(name)(pair));
-    change(this, others.toSpliced(first < 0 ? others.length : first, 0, [String(name), String(value)]));
+    const first = this.#pairs.findIndex(named(name));
+    const others = this.#pairs.filter((pair) => !named(name)(pair));
+    this.#change(others.toSpliced(first < 0 ? others.length : first, 0, [String(name), String(value)]));
   }
 
   sort() {
-    change(this, pairsOf(this).toSorted(([a], [b]) => Number(a > b) - Number(a < b)));
+    this.#change(this.#pairs.toSorted(([a], [b]) => Number(a > b) - Number(a < b)));
   }
 
   /** @type {Fn} */
@@ -79,7 +85,7 @@ class URLSearchParams {
   }
 
   entries() {
-    return pairsOf(this).values().map((pair) => [...pair]);
+    return this.#pairs.values().map((pair) => [...pair]);
   }
 
   keys() {
@@ -96,17 +102,16 @@ class URLSearchParams {
 
   /** @returns {string} */
   toString() {
-    return engine.compute('writeQuery', pairsOf(this));
+    return engine.compute('writeQuery', this.#pairs);
   }
 }
 
 /** @type {Fn} */
 const parse = (href, base) => engine.compute('url', { href: String(href), base: base === undefined ? base : String(base) });
 
-/** @type {(url: object, part: string, value: unknown) => void} */
-const setPart = (url, part, value) => void urls.set(url, engine.compute('url', { href: String(url), part, value: String(value) }));
-
 class URL {
+  /** @type {Record<string, string>} */
+  #parts = {};
   /** @type {URLSearchParams | undefined} */
   #params;
 
@@ -121,14 +126,17 @@ class URL {
   /** @type {Fn} */
   #read(parts, href) {
     if (!parts) throw new TypeError(`${href} is not a valid URL`);
-    urls.set(this, parts);
+    this.#parts = parts;
     this.#syncParams();
   }
 
   #syncParams() {
-    if (!this.#params) return;
-    const pairs = parseQuery(urls.get(this)?.search);
-    queries.set(this.#params, { pairs, changed: (query) => setPart(this, 'search', query) });
+    if (this.#params) tie(this.#params, this.#parts.search, (query) => this.#setPart('search', query));
+  }
+
+  /** @type {(part: string, value: unknown) => void} */
+  #setPart(part, value) {
+    this.#parts = engine.compute('url', { href: this.#parts.href, part, value: String(value) });
   }
 
   static {
@@ -136,13 +144,14 @@ class URL {
       /** @type {(this: URL, value: unknown) => void} */
       const set = function (value) {
         if (part === 'href') return this.#read(parse(value), value);
-        setPart(this, part, value);
+        this.#setPart(part, value);
         this.#syncParams();
       };
       Object.defineProperty(this.prototype, part, {
         enumerable: true,
+        /** @this {URL} */
         get() {
-          return urls.get(this)?.[part];
+          return #parts in this ? this.#parts[part] : undefined;
         },
         set,
       });
@@ -168,7 +177,7 @@ class URL {
   }
 
   toString() {
-    return urls.get(this)?.href;
+    return this.#parts.href;
   }
 
   toJSON() {

@@ -164,13 +164,9 @@ impl RealmState {
         };
         engine.set("facts", self.converter.inward(&facts)?)?;
         let has_regexp = self.linker.program.uses.has_regexp;
-        if has_regexp {
-            let regexp: Object = self.ctx.globals().get("RegExp")?;
-            engine.set("plainExec", regexp.get::<_, Object>("prototype")?.get::<_, Js>("exec")?)?;
-        }
         self.fast.install(|global, name| name != COMPARE && (has_regexp || global != "RegExp"))?;
         if has_regexp {
-            self.fast.set_regexp_helpers(&self.part("regexp", &engine)?.get()?)?;
+            self.fast.note_original_regexp()?;
         }
         let made: Object = self.part("prelude", &engine)?.get()?;
         // The prelude has only now put in the method that knows locales.

@@ -1,6 +1,7 @@
 //! The native functions that a realm has only if a rule of the profile needs them.
 //! Their types are in `guest/engine.d.ts`.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use modrail_bus::catalogue::{CatalogueLookup, EventId};
@@ -9,8 +10,8 @@ use modrail_bus::hooks::Tier;
 use modrail_bus::{Value, tree};
 use rquickjs::{Exception, IntoJs, TypedArray};
 
-use super::binding::{self, Js, Result};
-use super::natives::Native;
+use super::binding::{self, Bytes, Charge, Js, Result};
+use super::natives::{Arguments, Native};
 use super::promises::Awaited;
 use super::run::Next;
 use super::{RealmState, web};
@@ -21,6 +22,24 @@ fn ticket(state: &RealmState, serial: &Js) -> Result<Ticket> {
         plugin: state.plugin,
         serial: serial.get::<Option<f64>>()?.unwrap_or_default() as u64,
     })
+}
+
+fn out_of_range(state: &RealmState) -> impl Fn(String) -> rquickjs::Error {
+    |why| Exception::throw_range(&state.ctx, &why)
+}
+
+/// A function that holds one of icu4x's formatters, which lies outside the heap but counts against it.
+fn charged_native(
+    state: &Rc<RealmState>,
+    body: impl Fn(&Rc<RealmState>, &Arguments) -> Result<Js> + 'static,
+) -> Result<Js> {
+    const FORMATTER_SIZE: usize = 2 << 10;
+    let charge = Charge::new(&state.watch, FORMATTER_SIZE);
+    let function = state.native(move |state, args| {
+        let _kept = &charge;
+        body(state, args)
+    });
+    function.map(Into::into)
 }
 
 pub const NATIVES: &[(&str, Native)] = &[
@@ -99,27 +118,31 @@ pub const NATIVES: &[(&str, Native)] = &[
             .into_js(&state.ctx)
     }),
     ("decode", |state, args| {
-        let (bytes, is_fatal) = (binding::bytes_of(&args[0])?, args[1].get::<bool>()?);
-        match encoding_rs::UTF_8.decode_without_bom_handling(&bytes) {
-            (_, true) if is_fatal => {
-                Err(Exception::throw_type(&state.ctx, "the data is not valid UTF-8"))
-            }
-            (text, _) => binding::string_of(&state.ctx, &text),
+        let is_valid = |bytes: &[u8]| encoding_rs::Encoding::utf8_valid_up_to(bytes) == bytes.len();
+        if args[1].get()? && !binding::with_bytes_of(&args[0], is_valid)? {
+            return Err(Exception::throw_type(&state.ctx, "the data is not valid UTF-8"));
         }
+        binding::with_bytes_of(&args[0], |bytes| binding::string_of_utf8(&state.ctx, bytes))?
     }),
     ("clonePlain", |state, args| state.fast.clone_plain(&args[0])?.into_js(&state.ctx)),
-    ("collate", |state, args| {
-        let text = |at: usize| binding::to_text(&args[at]);
-        let order = web::compare(&text(0)?, &text(1)?, &text(2)?);
-        (order.map_err(|why| Exception::throw_range(&state.ctx, &why))? as i32).into_js(&state.ctx)
+    ("collator", |state, args| {
+        let compare = web::collator(&state.outward(&args[0])?).map_err(out_of_range(state))?;
+        charged_native(state, move |state, args| {
+            let (one, other) = (binding::flattened(&args[0])?, binding::flattened(&args[1])?);
+            let (one, other) = (Bytes::of(&one)?, Bytes::of(&other)?);
+            (compare(&one, &other) as i32).into_js(&state.ctx)
+        })
     }),
-    ("formatDecimal", |state, args| {
-        let text = web::format_decimal(&binding::to_text(&args[0])?, args[1].get()?);
-        text.map_err(|why| Exception::throw_range(&state.ctx, &why))?.into_js(&state.ctx)
+    ("formatter", |state, args| {
+        let format = web::formatter(&binding::to_text(&args[0])?, &state.outward(&args[1])?);
+        let format = format.map_err(out_of_range(state))?;
+        charged_native(state, move |state, args| {
+            state.converter.loose(&format(&state.outward(&args[0])?).map_err(out_of_range(state))?)
+        })
     }),
     ("digest", |state, args| {
-        let digest = web::digest(&binding::to_text(&args[0])?, &binding::bytes_of(&args[1])?);
-        digest
+        let algorithm = binding::to_text(&args[0])?;
+        binding::with_bytes_of(&args[1], |bytes| web::digest(&algorithm, bytes))?
             .map(|bytes| TypedArray::<u8>::new_copy(state.ctx.clone(), bytes))
             .transpose()?
             .into_js(&state.ctx)
@@ -130,10 +153,8 @@ pub const NATIVES: &[(&str, Native)] = &[
         TypedArray::<u8>::new_copy(state.ctx.clone(), bytes)?.into_js(&state.ctx)
     }),
     ("compute", |state, args| {
-        match web::compute(&binding::to_text(&args[0])?, &state.outward(&args[1])?) {
-            Ok(result) => state.converter.loose(&result),
-            Err(why) => Err(Exception::throw_range(&state.ctx, &why)),
-        }
+        let result = web::compute(&binding::to_text(&args[0])?, &state.outward(&args[1])?);
+        state.converter.loose(&result.map_err(out_of_range(state))?)
     }),
     ("order", |state, args| {
         if !state.plays_host {

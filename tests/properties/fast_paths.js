@@ -6,8 +6,9 @@ const pick = (list) => list[below(list.length)];
 const several = (count, make) => Array.from({ length: count }, make);
 
 const USUAL = ['a', 'a', 'b', 'c', 'A', 'k', 'S', 'ab', '1', '_', '-', ' ', '\n', '\r\n', '\r', 'é', 'É', '\u00a0', '日', '😀', '\ud83d', '\ude00', '"', '\\', '\x01'];
+const REPLACEMENTS = ['#', 'é', '$', '$$', '$&', '$`', "$'", '$0', '$1', '$2', '$01', '$10', '1', '$<g1>', '$<g2>', '$<g', '>'];
 const UNUSUAL = ['\u2028', '\u212a', '\u017f', '\u0130', 'Σ'];
-const ATOMS = String.raw`a a b c A k s ab 1 - \x20 \n \r é É 日 😀 \ud83d \ude00 \u212a \u017f . \w \W \d \D \s \S [ab] [^a] [^\n] [a-z] [^a-z] [\s\S] [^\W1] [^\s-] [à-ÿ] [^é] [\u0100-\uffff] [^\u0100-\uffff] [😀b] [] [^] \p{L} \1 \cJ \0`.split(' ');
+const ATOMS = String.raw`a a b c A k s ab 1 - \x20 \n \r é É 日 😀 \ud83d \ude00 \u212a \u017f . \w \W \d \D \s \S [ab] [^a] [^\n] [a-z] [^a-z] [\s\S] [^\W1] [^\s-] [à-ÿ] [^é] [\u0100-\uffff] [^\u0100-\uffff] [😀b] [] [^] \p{L} \P{Lu} [^\p{Ll}1] [a[b1]] \1 \cJ \0`.split(' ');
 
 function text(length) {
   const pieces = several(2 + below(8), () => pick(USUAL));
@@ -21,7 +22,7 @@ function term(depth) {
   if (kind === 0) return pick(['^', '$', '\\b', '\\B']);
   if (kind < 10) return pick(ATOMS) + (below(3) ? '' : pick(['?', '{2}', '{1,3}', '??', ...(depth === 2 ? ['+', '*?'] : [])]));
   if (kind < 12) return `${pick(['(?=', '(?!', '(?<=', '(?<!'])}${source(depth - 1)})`;
-  return `${pick(['(', '(?:', `(?<g${below(1e6)}>`])}${source(depth - 1)})${pick(['', '', '?', '{2}'])}`;
+  return `${pick(['(', '(?:', `(?<g${below(9)}>`])}${source(depth - 1)})${pick(['', '', '?', '{2}'])}`;
 }
 
 function source(depth) {
@@ -30,7 +31,7 @@ function source(depth) {
 
 /** Short, and without the escapes that `JSON.stringify` would be trusted with. */
 function digest(value) {
-  if (Array.isArray(value)) return digest(`[${value.index},${value.indices?.[0]},${Object.values(value.groups ?? {})},${value.map(digest)}]`);
+  if (Array.isArray(value)) return digest(`[${value.index},${value.indices?.join(';')},${Object.entries(value.indices?.groups ?? {})},${Object.entries(value.groups ?? {})},${value.map(digest)}]`);
   const shown = String(value);
   let sum = 0;
   for (let at = 0; at < shown.length; at += 1) sum = (sum * 31 + shown.charCodeAt(at)) | 0;
@@ -50,23 +51,26 @@ function uses(regexp, subject) {
   return [
     ...[0, below(subject.length), below(subject.length), subject.length, subject.length + 1, -1, '3'].map(from),
     () => [subject.search(regexp), regexp.test(subject), regexp.lastIndex],
-    () => subject.replace(regexp, pick(['', '#', '<$&$1>', '$$'])),
-    () => subject.replace(regexp, (...parts) => parts.length + parts[0]),
-    () => subject.split(regexp).join('\0'),
-    () => subject.match(regexp)?.join(),
+    () => [subject.replace(regexp, several(below(4), () => pick(REPLACEMENTS)).join('')), regexp.lastIndex],
+    () => subject.replace(regexp, (...parts) => [regexp.lastIndex, ...parts.map((part) => (part === subject ? 's' : Object.entries(part ?? [])))]),
+    () => subject.split(regexp, pick([undefined, undefined, 0, 3, -1])).map(String).join('\0'),
+    () => [subject.match(regexp)?.join(), regexp.lastIndex],
     () => [...subject.matchAll(regexp)].slice(0, 5),
   ].map(outcome);
 }
 
-function patterns() {
-  return several(12, () => {
-    const [body, flags] = [source(2), [...'dgimsuy'].filter((flag) => below({ g: 2, y: 12 }[flag] ?? 3) === 0).join('')];
-    const name = escape(`/${body}/${flags}`);
-    if (outcome(() => new RegExp(body, flags)) === 'SyntaxError') return name;
-    const regexp = new RegExp(body, flags);
-    return `${name} ${[520, 520, 30, 30].flatMap((length) => uses(regexp, text(length)))}`;
-  });
+function compare(body, subjects) {
+  const flags = [...'dgimsy'].filter((flag) => below({ g: 2, y: 12 }[flag] ?? 3) === 0).join('') + pick(['', '', '', 'u', 'v']);
+  const name = escape(`/${body}/${flags}`);
+  if (outcome(() => new RegExp(body, flags)) === 'SyntaxError') return name;
+  const regexp = new RegExp(body, flags);
+  return `${name} ${subjects.flatMap((subject) => uses(regexp, subject))}`;
 }
+
+const patterns = () => several(12, () => compare(source(2), [520, 520, 30, 30, 3, 0].map(text)));
+
+/** The first alternative takes so many steps on the first subject that backtracking is given up. */
+const lost = () => several(6, () => compare(`^(?:z+)+~|(?:${source(2)})|^z`, [`${'z'.repeat(16)}${text(9)}`, text(30), text(520)]));
 
 function patched() {
   const subject = text(600);
@@ -89,6 +93,15 @@ function patched() {
   };
   lines.push(uses(/a/g, subject));
   RegExp.prototype.exec = exec;
+  for (const [owner, key] of [[RegExp.prototype, 'flags'], [RegExp.prototype, 'global'], [RegExp.prototype, 'sticky'], [RegExp, Symbol.species]]) {
+    const original = Object.getOwnPropertyDescriptor(owner, key);
+    Object.defineProperty(owner, key, { get() { return heard.push(String(key)), original.get.call(this); } });
+    lines.push(uses(/a/g, subject));
+    Object.defineProperty(owner, key, original);
+  }
+  const frozen = Object.freeze(/a/g);
+  lines.push(outcome(() => subject.replace(frozen, '')), outcome(() => subject.match(frozen)), outcome(() => subject.split(frozen)));
+  lines.push(outcome(() => subject.replace(changing, () => (changing.compile('b'), subject.replace(/a/g, 'é').length))));
   return [...lines, digest(heard.join())];
 }
 
@@ -119,7 +132,35 @@ function json() {
   return [ring, ...several(50, () => value(3))].map((data) => outcome(() => JSON.stringify(data, pick([undefined, null, null, ['a']]), pick([undefined, 0, 2, 20, '\t']))));
 }
 
+/** Each value as a text that tells apart what `String` would not. */
+function shown(data) {
+  if (typeof data !== 'object' || data === null) return typeof data + escape(Object.is(data, -0) ? '-0' : data);
+  return `${Array.isArray(data)}(${Object.entries(data).map(([key, member]) => escape(key) + shown(member))})`;
+}
+
+const TOKENS = String.raw`0 -0 1 01 1. .5 1e2 1E+2 1e-400 1e400 -1.50 9007199254740993 0.1e1 - +1 NaN Infinity null true fals "\u00e9" "\ud83d\ude00" "\ud83d" "\u0000" "\/\b" "\x" "" [ ] { } , : [] {}`.split(' ');
+
+function jsonText(depth) {
+  if (depth === 0 || below(3) === 0) return below(2) ? pick(below(8) ? TOKENS.slice(0, 3) : TOKENS) : `"${below(9) ? escape(text(2)) : text(pick([3, 600]))}"`;
+  const space = () => pick(below(50) ? ['', '', ' ', '\r\n\t'] : ['\f', '\u00a0', '\ufeff', ',']);
+  const members = several(below(4), () => space() + jsonText(depth - 1) + space());
+  return below(2) ? `[${members}]` : `{${members.map((member) => `"${pick(['a', 'a', '2', '1', '', 'é', 'Ã©', '__proto__', '\\u0061'])}":${member}`)}}`;
+}
+
+const parsed = () => [...TOKENS, '['.repeat(60) + ']'.repeat(60), ...several(80, () => jsonText(3))].map((json) => outcome(() => shown(JSON.parse(json))));
+
+function base64() {
+  const coded = () => btoa(String.fromCharCode(...several(below(9), () => below(pick([128, 256])))));
+  const spoiled = (code) => pick([code, code, code.replaceAll('=', ''), `${code}=`, code.replace(/.(?==)/, 'B'), code.replace(/./, pick(['$& ', '-', 'é']))]);
+  return several(40, () => outcome(() => atob(spoiled(coded()))));
+}
+
+function dates() {
+  const times = [NaN, -1, 0, 253402300799999, 253402300800000, 8.64e15, ...several(20, () => below(2e9) * below(2e5))];
+  return [...times.map((time) => outcome(() => new Date(time).toISOString())), outcome(() => Date.prototype.toISOString.call({}))];
+}
+
 export function run(kind, seed) {
   state = seed * 7919;
-  return { patterns, patched, strings, json }[kind]().join('\n');
+  return { patterns, lost, patched, strings, json, parsed, base64, dates }[kind]().join('\n');
 }

@@ -47,6 +47,26 @@ fn patterns_match_the_same() {
 }
 
 #[test]
+fn patterns_match_the_same_once_backtracking_is_given_up() {
+    agrees_with_bare_engine("lost", 15);
+}
+
+#[test]
+fn parse_gives_the_same() {
+    agrees_with_bare_engine("parsed", 40);
+}
+
+#[test]
+fn base64_is_decoded_the_same() {
+    agrees_with_bare_engine("base64", 10);
+}
+
+#[test]
+fn dates_are_written_the_same() {
+    agrees_with_bare_engine("dates", 5);
+}
+
+#[test]
 fn subclasses_and_patched_prototypes_are_heard_the_same() {
     agrees_with_bare_engine("patched", 10);
 }
@@ -68,6 +88,11 @@ fn a_pattern_without_backreferences_takes_linear_time() {
         r"[/[\w.]+@[\w.]+/.test('f00d'.repeat(200_000)), /(a+)+b/.test('a'.repeat(5000)), /\s+$/.test(' '.repeat(900_000) + '.')]",
     );
     assert_eq!(found, "[false,false,false]");
+    let found = answer_of(
+        r"[/(a+)+b/.test('a'.repeat(40)), /(a+)+b/y.test('a'.repeat(40)), /(\p{Lu}+)+1/v.test('A'.repeat(40)),
+          /(.*,)*z/.exec(`a,z${','.repeat(60)}`), 'a'.repeat(60).replace(/(a+)+b|(a{30})/g, '$2-').length]",
+    );
+    assert_eq!(found, r#"[false,false,false,["a,z","a,"],62]"#);
 }
 
 #[test]

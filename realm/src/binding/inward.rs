@@ -130,10 +130,7 @@ impl Converter {
             (Value::Undefined, _) => Ok(Js::new_undefined(ctx())),
             (Value::Null, _) => Ok(Js::new_null(ctx())),
             (Value::Bool(flag), _) => Ok(Js::new_bool(ctx(), *flag)),
-            (Value::Number(number), _) if *number == 0.0 && number.is_sign_negative() => {
-                Ok(Js::new_float(ctx(), *number))
-            }
-            (Value::Number(number), _) => Ok(Js::new_number(ctx(), *number)),
+            (Value::Number(number), _) => Ok(super::number_of(&self.ctx, *number)),
             (Value::String(text), _) if text.len() < WORTH_REMEMBERING => {
                 self.strings.make(&self.ctx, text)
             }

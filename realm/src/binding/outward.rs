@@ -150,8 +150,13 @@ pub(super) struct Names<'a> {
 
 impl<'a> Names<'a> {
     pub(super) fn of(object: &'a Object) -> Result<Self> {
+        Self::chosen(object, qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_ENUM_ONLY)
+    }
+
+    /// The keys that QuickJS's flags choose.
+    pub(super) fn chosen(object: &'a Object, flags: u32) -> Result<Self> {
         let (ctx, mut table, mut length) = (object.ctx(), std::ptr::null_mut(), 0);
-        let flags = (qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_ENUM_ONLY).cast_signed();
+        let flags = flags.cast_signed();
         // SAFETY: the object is alive, and both outputs are valid for writing.
         check_code(unsafe {
             qjs::JS_GetOwnPropertyNames(

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use rquickjs::atom::PredefinedAtom;
 use rquickjs::qjs;
 
 use super::outward::Names;
@@ -10,6 +11,71 @@ use super::{Ctx, Js, Object, Result, check_code, own, raw};
 /// A property's key. It lives as long as the [`Fields`] that gave it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key(qjs::JSAtom);
+
+impl From<PredefinedAtom> for Key {
+    fn from(atom: PredefinedAtom) -> Self {
+        Self(atom as qjs::JSAtom)
+    }
+}
+
+/// A key that lives as long as this does.
+pub struct OwnedKey {
+    ctx: Ctx,
+    key: Key,
+}
+
+impl OwnedKey {
+    fn new(ctx: &Ctx, atom: qjs::JSAtom) -> Result<Self> {
+        let key = (atom != qjs::JS_ATOM_NULL).then_some(Key(atom));
+        Ok(Self { ctx: ctx.clone(), key: key.ok_or(rquickjs::Error::Exception)? })
+    }
+
+    fn of(value: &Js) -> Result<Self> {
+        // SAFETY: the value is a live string or symbol, and the atom is ours to free.
+        Self::new(value.ctx(), unsafe { qjs::JS_ValueToAtom(raw(value.ctx()), value.as_raw()) })
+    }
+
+    #[inline]
+    pub fn named(ctx: &Ctx, name: &str) -> Result<Self> {
+        // QuickJS would look for the bytes as Latin-1.
+        if !name.is_ascii() || name.is_empty() {
+            return Self::of(&super::string_of_utf8(ctx, name.as_bytes())?);
+        }
+        let (start, length) = (name.as_ptr().cast(), name.len() as qjs::size_t);
+        // SAFETY: QuickJS copies the name, and the atom is ours to free.
+        Self::new(ctx, unsafe { qjs::JS_NewAtomLen(raw(ctx), start, length) })
+    }
+
+    /// The key of a property of `Symbol`, such as `match`. No guest code may have run yet.
+    pub fn of_symbol(ctx: &Ctx, name: &str) -> Result<Self> {
+        Self::of(&ctx.globals().get::<_, Object>("Symbol")?.get(name)?)
+    }
+}
+
+impl std::ops::Deref for OwnedKey {
+    type Target = Key;
+
+    fn deref(&self) -> &Key {
+        &self.key
+    }
+}
+
+impl Drop for OwnedKey {
+    fn drop(&mut self) {
+        // SAFETY: the atom is ours, and is freed once.
+        unsafe { qjs::JS_FreeAtom(raw(&self.ctx), self.key.0) }
+    }
+}
+
+/// An array of these items, whatever setters the prototypes have.
+pub fn array_of(ctx: &Ctx, items: &[Js]) -> Result<Object> {
+    // SAFETY: the array takes over the extra references, also if it fails, and is ours to own.
+    unsafe {
+        let shared = |item: &Js| qjs::JS_DupValue(raw(ctx), item.as_raw());
+        let items: smallvec::SmallVec<[_; 8]> = items.iter().map(shared).collect();
+        own(ctx, qjs::JS_NewArrayFrom(raw(ctx), items.len() as i32, items.as_ptr()))?.get()
+    }
+}
 
 /// Tells ordinary objects and arrays, with their original prototypes, from all other objects.
 pub struct PlainData {
@@ -44,7 +110,14 @@ impl Key {
     }
 
     /// The value of an own property, or `None` if it is missing or has a getter.
+    #[inline(always)]
     pub fn read(self, object: &Object) -> Result<Option<Js>> {
+        Ok(self.look_up(object)?.and_then(|(value, is_getter)| (!is_getter).then_some(value)))
+    }
+
+    /// The value of an own property or else its getter, and whether it is the getter.
+    #[inline(always)]
+    pub fn look_up(self, object: &Object) -> Result<Option<(Js, bool)>> {
         let (ctx, mut found) = (object.ctx(), MaybeUninit::uninit());
         // SAFETY: if there is such a property, QuickJS fills the descriptor with values that we own.
         unsafe {
@@ -55,14 +128,27 @@ impl Key {
                 return Ok(None);
             }
             let found: qjs::JSPropertyDescriptor = found.assume_init();
-            qjs::JS_FreeValue(raw(ctx), found.getter);
-            qjs::JS_FreeValue(raw(ctx), found.setter);
-            let value = Js::from_raw(ctx.clone(), found.value);
-            Ok((found.flags & qjs::JS_PROP_GETSET.cast_signed() == 0).then_some(value))
+            let is_getter = found.flags & qjs::JS_PROP_GETSET.cast_signed() != 0;
+            // Of the value and the accessors, those that it has not are `undefined`.
+            if is_getter {
+                qjs::JS_FreeValue(raw(ctx), found.setter);
+            }
+            let value = if is_getter { found.getter } else { found.value };
+            Ok(Some((Js::from_raw(ctx.clone(), value), is_getter)))
         }
     }
 
+    /// Assigns, as guest code would.
+    pub fn set(self, object: &Object, value: &Js) -> Result<()> {
+        let ctx = raw(object.ctx());
+        // SAFETY: the call takes over the extra reference.
+        check_code(unsafe {
+            qjs::JS_SetProperty(ctx, object.as_raw(), self.0, qjs::JS_DupValue(ctx, value.as_raw()))
+        })
+    }
+
     /// Defines an ordinary property, whatever setters the prototypes have.
+    #[inline]
     pub fn define(self, object: &Object, value: &Js) -> Result<()> {
         let (ctx, flags) = (raw(object.ctx()), qjs::JS_PROP_C_W_E.cast_signed());
         // SAFETY: the call takes over the extra reference.
@@ -89,6 +175,7 @@ impl PlainData {
         })
     }
 
+    #[inline(always)]
     pub fn open<'a>(&self, object: &'a Object) -> Result<Option<Container<'a>>> {
         let is_array = object.is_array();
         if !is_array && class_of(object) != self.object_class {
@@ -104,6 +191,11 @@ impl PlainData {
         } else {
             Some(Container::Object(Fields(Names::of(object)?)))
         })
+    }
+
+    /// How many properties an object has of its own, with symbols and those that are not enumerable.
+    pub fn count_all_keys(object: &Object) -> Result<usize> {
+        Ok(Names::chosen(object, qjs::JS_GPN_STRING_MASK | qjs::JS_GPN_SYMBOL_MASK)?.atoms().len())
     }
 
     /// Whether an array's enumerable properties are just its items, without a hole.

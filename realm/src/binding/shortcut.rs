@@ -1,11 +1,13 @@
 //! Puts a faster function in front of a built-in, which still gets every call that the other declines.
 
 use std::ffi::{CStr, c_int};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use rquickjs::qjs;
 
-use super::{Ctx, Js, Object, Result, own, raw};
+use super::{Ctx, Js, Object, OwnedKey, Result, own, raw};
 
 /// One call of a built-in.
 pub struct BuiltInCall<'a> {
@@ -23,27 +25,40 @@ pub trait Shortcuts {
     fn answer(&self, number: usize, call: &BuiltInCall<'_>) -> Result<Option<Js>>;
 }
 
+/// A value of a call, for which no reference is counted.
+pub struct Lent<'a>(ManuallyDrop<Js>, PhantomData<&'a Js>);
+
+impl std::ops::Deref for Lent<'_> {
+    type Target = Js;
+
+    fn deref(&self) -> &Js {
+        &self.0
+    }
+}
+
 impl BuiltInCall<'_> {
-    fn value(&self, value: qjs::JSValue) -> Js {
-        // SAFETY: QuickJS keeps the value alive during the call, and the new reference is ours.
-        unsafe { Js::from_raw(self.ctx.clone(), qjs::JS_DupValue(raw(self.ctx), value)) }
+    fn lend(&self, value: qjs::JSValue) -> Lent<'_> {
+        // SAFETY: QuickJS keeps the value and the context alive during the call. Neither copy is
+        // ever dropped.
+        let value = unsafe { Js::from_raw(std::ptr::read(self.ctx), value) };
+        Lent(ManuallyDrop::new(value), PhantomData)
     }
 
-    pub fn this(&self) -> Js {
-        self.value(self.this)
+    pub fn this(&self) -> Lent<'_> {
+        self.lend(self.this)
     }
 
-    pub fn argument(&self, at: usize) -> Js {
-        self.value(self.arguments.get(at).copied().unwrap_or(qjs::JS_UNDEFINED))
+    pub fn argument(&self, at: usize) -> Lent<'_> {
+        self.lend(self.arguments.get(at).copied().unwrap_or(qjs::JS_UNDEFINED))
     }
 
-    /// Calls the built-in on another object, with the same arguments.
-    pub fn plain_on(&self, this: &Js) -> Result<Js> {
+    /// Has the built-in make the call.
+    pub fn plain(&self) -> Result<Js> {
         let (count, arguments) =
             (self.arguments.len() as c_int, self.arguments.as_ptr().cast_mut());
         // SAFETY: all the values are alive, QuickJS only reads them, and the result is ours to own.
         unsafe {
-            own(self.ctx, qjs::JS_Call(raw(self.ctx), self.plain, this.as_raw(), count, arguments))
+            own(self.ctx, qjs::JS_Call(raw(self.ctx), self.plain, self.this, count, arguments))
         }
     }
 }
@@ -84,7 +99,11 @@ pub fn put_in_front<S: Shortcuts>(
     name: &CStr,
 ) -> Result<()> {
     let key = name.to_str().unwrap_or_default();
-    let plain: Object = owner.get(key)?;
+    let key = match key.strip_prefix("[Symbol.").and_then(|symbol| symbol.strip_suffix(']')) {
+        Some(symbol) => OwnedKey::of_symbol(owner.ctx(), symbol)?,
+        None => OwnedKey::named(owner.ctx(), key)?,
+    };
+    let plain: Object = key.read(owner)?.ok_or(rquickjs::Error::Unknown)?.get()?;
     let address = Rc::as_ptr(shortcuts).expose_provenance() as u64;
     let half = |bits: u64| qjs::JS_MKVAL(qjs::JS_TAG_INT, (bits as u32).cast_signed());
     let mut data = [plain.as_raw(), half(address >> 32), half(address)];
@@ -105,5 +124,5 @@ pub fn put_in_front<S: Shortcuts>(
             ),
         )
     }?;
-    owner.set(key, function)
+    key.set(owner, &function)
 }

@@ -3,10 +3,15 @@
 use std::ops::Deref;
 
 use rquickjs::qjs;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Ctx, Js, Result, check_code, own, raw};
 
+/// A string up to this length is converted on the stack.
+const SHORT: usize = 64;
+
 /// The length of a string in UTF-16 units, or `None` for any other value.
+#[inline]
 pub fn length_of(value: &Js) -> Option<usize> {
     let mut length = 0;
     // SAFETY: the value is a live string, whose length no guest code can compute.
@@ -20,33 +25,46 @@ pub fn flattened(string: &Js) -> Result<Js> {
     unsafe { own(string.ctx(), qjs::JS_ToString(raw(string.ctx()), string.as_raw())) }
 }
 
+fn string_of_ascii(ctx: &Ctx, bytes: &[u8]) -> Result<Js> {
+    let (start, length) = (bytes.as_ptr().cast(), bytes.len() as qjs::size_t);
+    // SAFETY: QuickJS copies the bytes, and the string is ours to own.
+    unsafe { own(ctx, qjs::JS_NewStringLen(raw(ctx), start, length)) }
+}
+
+/// A string of these units. QuickJS would keep ASCII in two bytes each, so that is narrowed here.
 pub fn string_of_units(ctx: &Ctx, units: &[u16]) -> Result<Js> {
+    // Within a chunk there is no branch, so that the compiler uses vector instructions.
+    if units.chunks(256).all(|chunk| chunk.iter().fold(0, |bits, unit| bits | unit) < 0x80) {
+        let mut bytes: SmallVec<[u8; SHORT]> = smallvec![0; units.len()];
+        bytes.iter_mut().zip(units).for_each(|(byte, unit)| *byte = *unit as u8);
+        return string_of_ascii(ctx, &bytes);
+    }
     // SAFETY: QuickJS copies the units, and the string is ours to own.
     unsafe {
         own(ctx, qjs::JS_NewStringUTF16(raw(ctx), units.as_ptr(), units.len() as qjs::size_t))
     }
 }
 
-/// A string of this text. QuickJS is slow to decode what is not ASCII, so a long one is decoded here.
-pub fn string_of(ctx: &Ctx, text: &str) -> Result<Js> {
-    const LONG: usize = 1 << 10;
-    if text.len() < LONG || text.is_ascii() {
-        return rquickjs::String::from_str(ctx.clone(), text).map(Into::into);
+/// A string of these bytes, with U+FFFD for what is not UTF-8. QuickJS is slow to decode what is
+/// not ASCII, so that is decoded here.
+pub fn string_of_utf8(ctx: &Ctx, bytes: &[u8]) -> Result<Js> {
+    if bytes.is_ascii() {
+        return string_of_ascii(ctx, bytes);
     }
-    let mut units = vec![0; text.len()];
-    let length = encoding_rs::mem::convert_str_to_utf16(text, &mut units);
+    let mut units: SmallVec<[u16; SHORT]> = smallvec![0; bytes.len() + 1];
+    let length = encoding_rs::mem::convert_utf8_to_utf16(bytes, &mut units);
     string_of_units(ctx, &units[..length])
 }
 
 /// A string as UTF-16.
-pub struct Units<'a> {
-    ctx: &'a Ctx,
+pub struct Units {
+    ctx: Ctx,
     start: *const u16,
     length: usize,
 }
 
-impl<'a> Units<'a> {
-    pub fn of(string: &'a Js) -> Result<Self> {
+impl Units {
+    pub fn of(string: &Js) -> Result<Self> {
         let (ctx, mut length) = (string.ctx(), 0);
         // SAFETY: the value is alive, and the length is valid for writing.
         let start =
@@ -54,11 +72,11 @@ impl<'a> Units<'a> {
         if start.is_null() {
             return Err(rquickjs::Error::Exception);
         }
-        Ok(Self { ctx, start, length: length as usize })
+        Ok(Self { ctx: ctx.clone(), start, length: length as usize })
     }
 }
 
-impl Deref for Units<'_> {
+impl Deref for Units {
     type Target = [u16];
 
     fn deref(&self) -> &[u16] {
@@ -67,10 +85,10 @@ impl Deref for Units<'_> {
     }
 }
 
-impl Drop for Units<'_> {
+impl Drop for Units {
     fn drop(&mut self) {
         // SAFETY: QuickJS gave this pointer, and it is freed once.
-        unsafe { qjs::JS_FreeCStringUTF16(raw(self.ctx), self.start) }
+        unsafe { qjs::JS_FreeCStringUTF16(raw(&self.ctx), self.start) }
     }
 }
 
@@ -82,6 +100,7 @@ pub struct Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
+    #[inline]
     pub fn of(string: &'a Js) -> Result<Self> {
         let (ctx, mut length) = (string.ctx(), 0);
         // SAFETY: the value is alive, and the length is valid for writing.

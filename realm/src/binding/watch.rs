@@ -24,6 +24,9 @@ const ROOM_TO_FINISH: usize = 128 << 10;
 /// What a manual clock charges for each 10,000 steps of a long computation.
 const MANUAL_TIME_PER_POLL: Duration = Duration::from_millis(50);
 
+/// QuickJS polls after this many steps, of guest code or of a regular expression.
+const STEPS_PER_POLL: usize = 10_000;
+
 /// Why a slice was stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -44,6 +47,8 @@ pub struct Watch {
     runtime: Cell<*mut qjs::JSRuntime>,
     slice: Cell<Option<Slice>>,
     has_polled: Cell<bool>,
+    /// The polls that the work of [`Watch::within`] may still pass.
+    polls_left: Cell<Option<usize>>,
     stop: Cell<Option<Stop>>,
     room_to_finish: Cell<usize>,
     pub(super) heap_used: Cell<usize>,
@@ -66,10 +71,6 @@ impl Charge {
         self.watch.heap_used.update(|used| used + bytes - self.bytes);
         self.bytes = bytes;
     }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
 }
 
 impl Drop for Charge {
@@ -91,6 +92,7 @@ impl Watch {
             runtime: Cell::new(null_mut()),
             slice: Cell::default(),
             has_polled: Cell::default(),
+            polls_left: Cell::default(),
             stop: Cell::default(),
             room_to_finish: Cell::default(),
             heap_used: Cell::default(),
@@ -196,7 +198,20 @@ impl Watch {
         if self.has_polled.replace(true) && clock.is_manual() && self.stop().is_none() {
             clock.advance_to(clock.now() + MANUAL_TIME_PER_POLL);
         }
-        self.must_stop()
+        if self.must_stop() {
+            return true;
+        }
+        let left = self.polls_left.get();
+        self.polls_left.set(left.and_then(|left| left.checked_sub(1)));
+        left == Some(0)
+    }
+
+    /// Interrupts `work` after about so many steps, without stopping the slice, and then gives
+    /// `None`. It must run no guest code.
+    pub fn within<T>(&self, steps: usize, work: impl FnOnce() -> T) -> Option<T> {
+        self.polls_left.set(Some(steps / STEPS_PER_POLL));
+        let result = work();
+        self.polls_left.take().map(|_| result)
     }
 
     /// Looks at the time and for a cancellation, and stops the slice if either says so.

@@ -1,7 +1,7 @@
 //! `includes`, `indexOf` and `toLowerCase` of a long string.
 
 use super::FastPaths;
-use super::subject::LONG;
+use super::text::LONG;
 use crate::binding::{BuiltInCall, Bytes, Js, Result, Units, length_of, string_of_units};
 
 /// QuickJS looks for a text in this many units in the time that it takes to try a pattern at one.
@@ -36,9 +36,9 @@ impl FastPaths {
             return Ok(None);
         }
         let from = usize::try_from(from).unwrap_or(0).min(length);
-        let Some(long) = self.long_subject(&text, length)? else { return Ok(None) };
-        let distance = memchr::memmem::find(&long.subject.bytes[from..], &wanted);
-        self.subjects.note_search(distance.unwrap_or(length - from) / UNITS_PER_STEP);
+        let Some(text) = self.text(&text, length)? else { return Ok(None) };
+        let distance = memchr::memmem::find(&text.subject().bytes[from..], &wanted);
+        self.texts.note_search(distance.unwrap_or(length - from) / UNITS_PER_STEP);
         Ok(Some(distance.map_or(-1, |distance| (from + distance) as i32)))
     }
 

@@ -1,11 +1,6 @@
 //! A string as one byte for each UTF-16 unit, so that an offset in one is an index in the other.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
-use std::time::Duration;
-
-use super::FastPaths;
-use crate::binding::{Charge, Js, Result, Units, address_of, flattened};
+use smallvec::{SmallVec, smallvec};
 
 /// ASCII stays as it is. Every other unit becomes one of these three.
 pub const OTHER: u8 = 0x80;
@@ -13,33 +8,28 @@ pub const SPACE: u8 = 0x81;
 /// The second unit of a surrogate pair.
 pub const TRAIL: u8 = 0x82;
 
-/// From this length on, a string is worth converting for one search, and is kept for the next.
-pub const LONG: usize = 512;
-const MOST_KEPT: usize = 2;
-/// Converting this many units takes as long as QuickJS takes to try a pattern at one.
-const CONVERSIONS_PER_STEP: usize = 32;
-/// A slice may convert this many strings before its searches have paid for that.
-const FREE_CONVERSIONS: usize = 8;
-
-#[derive(Default)]
 pub struct Subject {
-    pub bytes: Vec<u8>,
+    pub bytes: SmallVec<[u8; 128]>,
     /// Whether it has a line end that is not ASCII, or a letter whose other case is ASCII.
     pub is_unusual: bool,
 }
 
 impl Subject {
-    pub fn fill(&mut self, units: &[u16]) {
-        const CHUNK: usize = 64;
-        self.bytes.clear();
-        self.bytes.extend(units.iter().map(|unit| *unit.min(&OTHER.into()) as u8));
-        self.is_unusual = false;
+    pub fn of(units: &[u16]) -> Self {
+        const CHUNK: usize = 256;
+        let mut subject = Self { bytes: smallvec![0; units.len()], is_unusual: false };
         for (number, chunk) in units.chunks(CHUNK).enumerate() {
-            // Without a branch, so that the compiler uses vector instructions.
-            if chunk.iter().fold(false, |found, unit| found | (*unit == 0xA0) | (*unit > 0xFF)) {
-                (number * CHUNK..).take(chunk.len()).for_each(|at| self.refine(units, at));
+            // Both loops are without a branch, so that the compiler uses vector instructions.
+            for (byte, unit) in subject.bytes[number * CHUNK..].iter_mut().zip(chunk) {
+                *byte = *unit.min(&OTHER.into()) as u8;
+            }
+            let high_bits =
+                |unit: &u16| (unit & 0xFF00) | 0_u16.wrapping_sub((*unit == 0xA0).into());
+            if chunk.iter().fold(0, |bits, unit| bits | high_bits(unit)) != 0 {
+                (number * CHUNK..).take(chunk.len()).for_each(|at| subject.refine(units, at));
             }
         }
+        subject
     }
 
     fn refine(&mut self, units: &[u16], at: usize) {
@@ -54,74 +44,5 @@ impl Subject {
             }
             _ => {}
         }
-    }
-}
-
-pub struct LongSubject {
-    pub subject: Subject,
-    /// It keeps the address from being given to another string.
-    string: Js,
-
-    _charge: Charge,
-}
-
-/// The long strings that the running slice has searched last.
-#[derive(Default)]
-pub struct Subjects {
-    kept: RefCell<Vec<Rc<LongSubject>>>,
-    conversions: Cell<usize>,
-    /// The steps that the slice's searches have taken, less the cost of its conversions. A parser
-    /// that searches each new slice of its input finds all at the start, and so runs out of this.
-    credit: Cell<isize>,
-    /// The time that loose automata have taken beyond what QuickJS would have.
-    pub lost_time: Cell<Duration>,
-}
-
-impl Subjects {
-    pub fn forget(&self) {
-        self.kept.borrow_mut().clear();
-        self.conversions.set(0);
-        self.credit.set(0);
-        self.lost_time.take();
-    }
-
-    /// Notes how many steps QuickJS has taken for a search, or would have.
-    pub fn note_search(&self, steps: usize) {
-        self.credit.update(|credit| credit.saturating_add_unsigned(steps));
-    }
-}
-
-impl FastPaths {
-    /// A long string, converted, unless that would not pay or the heap has no room.
-    pub(super) fn long_subject(
-        &self,
-        string: &Js,
-        length: usize,
-    ) -> Result<Option<Rc<LongSubject>>> {
-        let Subjects { kept, conversions, credit, .. } = &self.subjects;
-        let string = flattened(string)?;
-        let is_same = |other: &Js| address_of(other) == address_of(&string);
-        if let Some(long) = kept.borrow().iter().find(|long| is_same(&long.string)) {
-            return Ok(Some(Rc::clone(long)));
-        }
-        if conversions.get() >= FREE_CONVERSIONS && credit.get() < 0 {
-            return Ok(None);
-        }
-        conversions.update(|count| count + 1);
-        credit.update(|credit| credit.saturating_sub_unsigned(length / CONVERSIONS_PER_STEP));
-        kept.borrow_mut().truncate(MOST_KEPT - 1);
-        // What is kept must not be what takes the Mod past its limit.
-        if 8 * length > self.watch.room() {
-            kept.borrow_mut().clear();
-        }
-        if 4 * length > self.watch.room() {
-            return Ok(None);
-        }
-        let mut subject = Subject::default();
-        subject.fill(&Units::of(&string)?);
-        let _charge = Charge::new(&self.watch, length);
-        let long = Rc::new(LongSubject { subject, string, _charge });
-        kept.borrow_mut().insert(0, Rc::clone(&long));
-        Ok(Some(long))
     }
 }

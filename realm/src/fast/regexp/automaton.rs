@@ -1,11 +1,12 @@
 //! Finds, in linear time, the first place at which a pattern may match.
 
 use regex_automata::nfa::thompson::{self, WhichCaptures};
-use regex_automata::{Input, hybrid, meta};
+use regex_automata::util::captures::Captures;
+use regex_automata::{Anchored, Input, hybrid, meta};
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::subject::Subject;
 use super::superset::Superset;
+use crate::fast::subject::Subject;
 
 const MOST_STATES: usize = 5_000;
 const CACHE_SIZE: usize = 512 << 10;
@@ -28,6 +29,7 @@ pub struct Automaton {
     states: usize,
     general: Option<(meta::Regex, meta::Cache)>,
     lazy: Option<(hybrid::regex::Regex, hybrid::regex::Cache)>,
+    exact: Option<(meta::Regex, meta::Cache)>,
 }
 
 fn count_states(hir: &Hir) -> usize {
@@ -41,10 +43,10 @@ fn count_states(hir: &Hir) -> usize {
     }
 }
 
-fn general_engine(hir: &Hir) -> Option<(meta::Regex, meta::Cache)> {
+fn general_engine(hir: &Hir, captures: WhichCaptures) -> Option<(meta::Regex, meta::Cache)> {
     let config = meta::Config::new()
         .utf8_empty(false)
-        .which_captures(WhichCaptures::Implicit)
+        .which_captures(captures)
         .hybrid_cache_capacity(CACHE_SIZE);
     let regex = meta::Builder::new().configure(config).build_from_hir(hir).ok()?;
     let cache = regex.create_cache();
@@ -80,12 +82,15 @@ impl Automaton {
         let states = count_states(&superset.hir);
         // One that matches the empty string anywhere rules nothing out.
         let properties = superset.hir.properties();
-        let is_useless = properties.minimum_len() == Some(0) && properties.look_set().is_empty();
+        let is_useless = properties.minimum_len() == Some(0)
+            && properties.look_set().is_empty()
+            && superset.exact.is_none();
         (states <= MOST_STATES && !is_useless).then_some(Self {
             superset,
             states,
             general: None,
             lazy: None,
+            exact: None,
         })
     }
 
@@ -94,8 +99,8 @@ impl Automaton {
     }
 
     pub fn memory_usage(&self) -> usize {
-        let general =
-            self.general.iter().map(|(regex, cache)| regex.memory_usage() + cache.memory_usage());
+        let general = self.general.iter().chain(&self.exact);
+        let general = general.map(|(regex, cache)| regex.memory_usage() + cache.memory_usage());
         general.chain(self.lazy.iter().map(|(_, cache)| cache.memory_usage())).sum()
     }
 
@@ -103,7 +108,7 @@ impl Automaton {
         let hir = &self.superset.hir;
         if input.get_span().len().saturating_mul(self.states) <= MOST_STEPS {
             if self.general.is_none() {
-                self.general = general_engine(hir);
+                self.general = general_engine(hir, WhichCaptures::Implicit);
             }
             let (regex, cache) = self.general.as_mut()?;
             return Some(regex.search_with(cache, input));
@@ -115,12 +120,28 @@ impl Automaton {
         regex.try_search(cache, input).ok()
     }
 
+    /// The groups of the match that starts here, if the pattern has an exact form and that is quick.
+    pub fn exact_match(&mut self, subject: &Subject, start: usize) -> Option<Captures> {
+        let hir = self.superset.exact.as_ref().filter(|_| !subject.is_unusual)?;
+        if (subject.bytes.len() - start).saturating_mul(self.states) > MOST_STEPS {
+            return None;
+        }
+        if self.exact.is_none() {
+            self.exact = general_engine(hir, WhichCaptures::All);
+        }
+        let (regex, cache) = self.exact.as_mut()?;
+        let mut groups = regex.create_captures();
+        let input = Input::new(&*subject.bytes).range(start..).anchored(Anchored::Yes);
+        regex.search_captures_with(cache, &input, &mut groups);
+        groups.is_match().then_some(groups)
+    }
+
     pub fn find(&mut self, subject: &Subject, from: usize) -> Finding {
         if subject.is_unusual && self.superset.needs_usual_subject {
             return Finding::Unknown;
         }
         let (least, most) = self.superset.lead;
-        match self.search(&Input::new(&subject.bytes).range(from.saturating_sub(most)..)) {
+        match self.search(&Input::new(&*subject.bytes).range(from.saturating_sub(most)..)) {
             Some(Some(found)) => {
                 Finding::Candidate { start: from.max(found.start() + least), end: found.end() }
             }

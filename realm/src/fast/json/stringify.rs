@@ -6,15 +6,24 @@ use rquickjs::Type;
 use rquickjs::atom::PredefinedAtom::ToJSON;
 use rustc_hash::FxHashMap;
 
-use super::FastPaths;
+use super::{DEEPEST, with_utf8};
 use crate::binding::{self, BuiltInCall, Bytes, Container, Js, Key, Object, Result};
+use crate::fast::FastPaths;
 
-const DEEPEST: usize = 48;
+/// The bytes that need no escape. A lone surrogate would begin with `0xED`.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b' ' as usize);
+    while byte < table.len() {
+        table[byte] = !matches!(byte as u8, b'"' | b'\\' | 0xED);
+        byte += 1;
+    }
+    table
+};
 
 /// Each function gives `false` or `None` for what it leaves to QuickJS.
 struct Writer<'a> {
     paths: &'a FastPaths,
-    indent: Vec<u8>,
+    indent: usize,
     text: Vec<u8>,
     most_bytes: usize,
     /// The address of the object at each depth. QuickJS throws for a cycle.
@@ -25,10 +34,19 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn string(&mut self, string: &Js) -> Result<bool> {
-        let bytes = Bytes::of(string)?;
-        let Ok(text) = str::from_utf8(&bytes) else { return Ok(false) };
-        Ok(self.text.len() + text.len() < self.most_bytes
-            && serde_json::to_writer(&mut self.text, text).is_ok())
+        with_utf8(string, self.most_bytes, |bytes| {
+            if self.text.len() + bytes.len() >= self.most_bytes {
+                return false;
+            }
+            if bytes.iter().all(|byte| IS_PLAIN[usize::from(*byte)]) {
+                self.text.push(b'"');
+                self.text.extend_from_slice(bytes);
+                self.text.push(b'"');
+                return true;
+            }
+            str::from_utf8(bytes)
+                .is_ok_and(|text| serde_json::to_writer(&mut self.text, text).is_ok())
+        })
     }
 
     fn key(&mut self, key: Key) -> Result<bool> {
@@ -38,15 +56,15 @@ impl Writer<'_> {
         }
         let start = self.text.len();
         let is_written = self.string(&key.to_string(&self.paths.ctx)?)?;
-        self.text.extend_from_slice(if self.indent.is_empty() { b":" } else { b": " });
+        self.text.extend_from_slice(if self.indent == 0 { b":" } else { b": " });
         self.keys.insert(key, start..self.text.len());
         Ok(is_written)
     }
 
     fn new_line(&mut self, depth: usize) {
-        if !self.indent.is_empty() {
+        if self.indent > 0 {
             self.text.push(b'\n');
-            (0..depth).for_each(|_| self.text.extend_from_slice(&self.indent));
+            self.text.resize(self.text.len() + depth * self.indent, b' ');
         }
     }
 
@@ -63,7 +81,7 @@ impl Writer<'_> {
         let address = binding::address_of(object);
         if depth >= DEEPEST
             || self.ancestors[..depth].contains(&address)
-            || object.contains_key(ToJSON)?
+            || Key::from(ToJSON).look_up(object)?.is_some()
         {
             return Ok(false);
         }
@@ -103,6 +121,7 @@ impl Writer<'_> {
         Ok(true)
     }
 
+    #[inline(always)]
     fn value(&mut self, value: &Js, depth: usize) -> Result<bool> {
         if let Some(number) = value.as_int() {
             self.text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
@@ -125,7 +144,7 @@ impl Writer<'_> {
 }
 
 impl FastPaths {
-    pub(super) fn stringify(&self, call: &BuiltInCall<'_>) -> Result<Option<Js>> {
+    pub(in crate::fast) fn stringify(&self, call: &BuiltInCall<'_>) -> Result<Option<Js>> {
         let (value, replacer, space) = (call.argument(0), call.argument(1), call.argument(2));
         // A proxy among the prototypes would hear the search for `toJSON`.
         let has_usual_prototypes =
@@ -133,12 +152,13 @@ impl FastPaths {
         if value.is_undefined()
             || !(replacer.is_undefined() || replacer.is_null())
             || !has_usual_prototypes
+            || self.data.array_prototype.contains_key(ToJSON)?
         {
             return Ok(None);
         }
         let indent = match space.as_int() {
-            Some(width) => vec![b' '; width.clamp(0, 10) as usize],
-            None if space.is_undefined() => Vec::new(),
+            Some(width) => width.clamp(0, 10) as usize,
+            None if space.is_undefined() => 0,
             None => return Ok(None),
         };
         // This also bounds the time, since nothing interrupts the walk.
@@ -146,17 +166,14 @@ impl FastPaths {
         let mut writer = Writer {
             paths: self,
             indent,
-            text: Vec::new(),
+            text: Vec::with_capacity(256),
             most_bytes,
             ancestors: [0; DEEPEST],
-            keys: FxHashMap::default(),
+            keys: FxHashMap::with_capacity_and_hasher(14, Default::default()),
         };
         if !writer.value(&value, 0)? {
             return Ok(None);
         }
-        str::from_utf8(&writer.text)
-            .ok()
-            .map(|text| binding::string_of(&self.ctx, text))
-            .transpose()
+        binding::string_of_utf8(&self.ctx, &writer.text).map(Some)
     }
 }

@@ -1,16 +1,21 @@
-//! Turns a JavaScript pattern into one over a [`Subject`](super::subject::Subject) that matches
+//! Turns a JavaScript pattern into one over a [`Subject`](crate::fast::subject::Subject) that matches
 //! wherever the first does, and perhaps elsewhere. Only where its matches start has a meaning.
+//!
+//! Most plain patterns also have an exact form, which finds the very match that QuickJS would.
 
 use std::cell::Cell;
 
-use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
+use regex_syntax::hir::{
+    Capture, Class, ClassBytes, ClassBytesRange, Hir, HirKind, Look, Repetition,
+};
 use swc_ecma_regexp::ast::{
     BoundaryAssertionKind as Boundary, CharacterClass, CharacterClassContents as Member,
-    CharacterClassEscapeKind as Escape, Disjunction, LookAroundAssertionKind as LookAround, Term,
+    CharacterClassContentsKind, CharacterClassEscapeKind as Escape, Disjunction,
+    LookAroundAssertionKind as LookAround, Quantifier, Term, UnicodePropertyEscape,
 };
 use swc_ecma_regexp::{LiteralParser, Options};
 
-use super::subject::{OTHER, SPACE, TRAIL};
+use crate::fast::subject::{OTHER, SPACE, TRAIL};
 
 /// This bounds the nesting, on which the parser recurses.
 const MOST_GROUPS: usize = 100;
@@ -19,6 +24,8 @@ const HIGHEST_COUNT: u64 = 256;
 
 pub struct Superset {
     pub hir: Hir,
+    /// The exact form, for a subject that is not unusual.
+    pub exact: Option<Hir>,
     /// The least and the most units of a leading lookbehind, which a match of `hir` begins with.
     pub lead: (usize, usize),
     /// Whether it is wrong for a subject that is unusual.
@@ -67,6 +74,22 @@ impl Set {
         }
     }
 
+    fn of_property(property: &UnicodePropertyEscape) -> Option<Self> {
+        let value = property.value.as_ref().map(|value| format!("={value}")).unwrap_or_default();
+        let parsed = regex_syntax::parse(&format!(r"\p{{{}{value}}}", property.name)).ok()?;
+        let HirKind::Class(Class::Unicode(members)) = parsed.kind() else { return None };
+        let mut set = Self::of_range(0x80, char::MAX.into());
+        for range in members.iter().take_while(|range| range.start().is_ascii()) {
+            set.add(&Self::of_range(range.start().into(), range.end().into()));
+        }
+        Some(if property.negative { set.negated() } else { set })
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.may.union(&other.may);
+        self.must.union(&other.must);
+    }
+
     fn negated(mut self) -> Self {
         self.may.negate();
         self.must.negate();
@@ -74,7 +97,10 @@ impl Set {
     }
 }
 
-struct Flags {
+struct Translator {
+    /// Whether to make the exact form, with its groups and its order of preference.
+    is_exact: bool,
+    last_group: Cell<u32>,
     ignores_case: bool,
     is_multiline: bool,
     dot_is_all: bool,
@@ -91,8 +117,8 @@ fn any_of(looks: &[Look]) -> Hir {
     Hir::alternation(looks.iter().copied().map(Hir::look).collect())
 }
 
-/// Each function gives `None` for what has no useful superset.
-impl Flags {
+/// Each function gives `None` for what has no useful superset, or no exact form.
+impl Translator {
     fn folded(&self, mut set: Set) -> Set {
         if self.ignores_case {
             // A letter that is not ASCII, such as the Kelvin sign, can have a case that is.
@@ -106,6 +132,9 @@ impl Flags {
     }
 
     fn class(&self, class: &CharacterClass) -> Option<Set> {
+        if class.kind != CharacterClassContentsKind::Union {
+            return None;
+        }
         let mut all = Set::exactly(&[]);
         for member in &class.body {
             let set = self.folded(match member {
@@ -114,10 +143,11 @@ impl Flags {
                     Set::of_range(range.min.value, range.max.value)
                 }
                 Member::CharacterClassEscape(escape) => Set::of_escape(escape.kind),
-                _ => return None,
+                Member::UnicodePropertyEscape(property) => Set::of_property(property)?,
+                Member::NestedCharacterClass(nested) => self.class(nested)?,
+                Member::ClassStringDisjunction(_) => return None,
             });
-            all.may.union(&set.may);
-            all.must.union(&set.must);
+            all.add(&set);
         }
         Some(if class.negative { all.negated() } else { all })
     }
@@ -130,6 +160,31 @@ impl Flags {
             return unit;
         }
         Hir::concat(vec![unit, repeated(0, Some(1), Hir::literal([TRAIL]))])
+    }
+
+    fn quantified(&self, quantifier: &Quantifier) -> Option<Hir> {
+        let max = quantifier.max.filter(|max| *max <= HIGHEST_COUNT).map(|max| max as u32);
+        let (min, groups_before) =
+            (quantifier.min.min(HIGHEST_COUNT) as u32, self.last_group.get());
+        let sub = self.term(&quantifier.body)?;
+        if !self.is_exact {
+            return Some(repeated(min, max, sub));
+        }
+        // JavaScript refuses a round that takes nothing, and each round clears the groups inside.
+        let own_group = u32::from(matches!(quantifier.body, Term::CapturingGroup(_)));
+        let clears_groups = max != Some(1) && self.last_group.get() > groups_before + own_group;
+        let repetition = Repetition { min, max, greedy: quantifier.greedy, sub: Box::new(sub) };
+        (repetition.sub.properties().minimum_len() > Some(0) && !clears_groups)
+            .then(|| Hir::repetition(repetition))
+    }
+
+    fn group(&self, body: &Disjunction) -> Option<Hir> {
+        self.last_group.update(|last| last + 1);
+        let (index, sub) = (self.last_group.get(), self.choice(body)?);
+        Some(match self.is_exact {
+            true => Hir::capture(Capture { index, name: None, sub: Box::new(sub) }),
+            false => sub,
+        })
     }
 
     fn term(&self, term: &Term) -> Option<Hir> {
@@ -147,6 +202,9 @@ impl Flags {
             Term::Character(one) => self.one_of(self.folded(Set::of_range(one.value, one.value))),
             Term::CharacterClass(class) => self.one_of(self.class(class)?),
             Term::CharacterClassEscape(escape) => self.one_of(Set::of_escape(escape.kind)),
+            Term::UnicodePropertyEscape(property) => {
+                self.one_of(self.folded(Set::of_property(property)?))
+            }
             Term::Dot(_) if self.dot_is_all => self.one_of(Set::exactly(&[]).negated()),
             Term::Dot(_) => self.one_of(Set::exactly(&[(b'\n', b'\n'), (b'\r', b'\r')]).negated()),
             Term::BoundaryAssertion(assertion) => match (&assertion.kind, self.is_multiline) {
@@ -154,19 +212,13 @@ impl Flags {
                 (Boundary::NegativeBoundary, _) => Hir::look(Look::WordAsciiNegate),
                 (Boundary::Start, false) => Hir::look(Look::Start),
                 (Boundary::End, false) => Hir::look(Look::End),
+                (Boundary::Start, true) if self.is_exact => return None,
                 // JavaScript also has an empty line between CR and LF.
                 (Boundary::Start, true) => any_of(&[Look::StartCRLF, Look::EndLF]),
                 (Boundary::End, true) => any_of(&[Look::EndCRLF, Look::EndLF]),
             },
-            Term::Quantifier(quantifier) => {
-                let max = quantifier.max.filter(|max| *max <= HIGHEST_COUNT).map(|max| max as u32);
-                repeated(
-                    quantifier.min.min(HIGHEST_COUNT) as u32,
-                    max,
-                    self.term(&quantifier.body)?,
-                )
-            }
-            Term::CapturingGroup(group) => self.choice(&group.body)?,
+            Term::Quantifier(quantifier) => self.quantified(quantifier)?,
+            Term::CapturingGroup(group) => self.group(&group.body)?,
             Term::IgnoreGroup(group) if group.modifiers.is_none() => self.choice(&group.body)?,
             Term::LookAroundAssertion(_) => Hir::empty(),
             Term::IndexedReference(_) | Term::NamedReference(_) => {
@@ -182,7 +234,13 @@ impl Flags {
 
     fn choice(&self, choice: &Disjunction) -> Option<Hir> {
         let options = choice.body.iter().map(|option| self.sequence(&option.body));
-        options.collect::<Option<_>>().map(Hir::alternation)
+        let mut options: Vec<_> = options.collect::<Option<_>>()?;
+        // The library lifts out a start that all options share, which changes the one that wins. An
+        // option that never matches keeps it from that.
+        if self.is_exact && options.len() > 1 {
+            options.push(Hir::fail());
+        }
+        Some(Hir::alternation(options))
     }
 
     /// The body of a term that is a lookaround of this kind.
@@ -196,23 +254,27 @@ impl Flags {
 
 impl Superset {
     pub fn of(source: &str, flags: &str) -> Option<Self> {
-        if source.matches('(').count() > MOST_GROUPS || flags.contains('v') {
+        if source.matches('(').count() > MOST_GROUPS || (flags.contains('v') && flags.contains('i'))
+        {
             return None;
         }
         let pattern = LiteralParser::new(source, Some(flags), Options::default()).parse().ok()?;
-        let flags = Flags {
+        let translator = |is_exact| Translator {
+            is_exact,
+            last_group: Cell::new(0),
             ignores_case: flags.contains('i'),
             is_multiline: flags.contains('m'),
             dot_is_all: flags.contains('s'),
-            is_unicode: flags.contains('u'),
+            is_unicode: flags.contains(['u', 'v']),
             is_loose: Cell::new(false),
         };
-        let mut parts = vec![flags.choice(&pattern.body)?];
+        let (loose, exact) = (translator(false), translator(true));
+        let mut parts = vec![loose.choice(&pattern.body)?];
         let mut lead = (0, 0);
         // A lookaround at either end can be matched as text, which rules out far more places.
         if let [only] = &pattern.body.body[..] {
-            parts.extend(flags.looked_for(only.body.last(), LookAround::Lookahead));
-            if let Some(behind) = flags.looked_for(only.body.first(), LookAround::Lookbehind)
+            parts.extend(loose.looked_for(only.body.last(), LookAround::Lookahead));
+            if let Some(behind) = loose.looked_for(only.body.first(), LookAround::Lookbehind)
                 && let Some(lengths) =
                     behind.properties().minimum_len().zip(behind.properties().maximum_len())
             {
@@ -220,12 +282,14 @@ impl Superset {
                 parts.insert(0, behind);
             }
         }
-        let needs_usual_subject = flags.ignores_case || flags.is_multiline;
+        let needs_usual_subject = loose.ignores_case || loose.is_multiline;
+        let has_exact_form = !loose.is_loose.get() && !loose.is_unicode;
         Some(Self {
             hir: Hir::concat(parts),
+            exact: has_exact_form.then(|| exact.choice(&pattern.body)).flatten(),
             lead,
             needs_usual_subject,
-            is_loose: flags.is_loose.get(),
+            is_loose: loose.is_loose.get(),
         })
     }
 }
