@@ -76,6 +76,11 @@ impl CommandTable {
             .retain(|held| held.plugin != plugin || held.registered_name != registered_name);
     }
 
+    /// Removes the commands of a Mod.
+    pub fn remove_all(&mut self, plugin: &str) {
+        self.commands.retain(|held| held.plugin != plugin);
+    }
+
     /// Adds a command, or replaces one of the same Mod. `spec` is a valid `command.register` event.
     pub fn register(&mut self, plugin: &str, spec: &Value) -> Result<&Command, CommandError> {
         if self.is_closed {

@@ -1,14 +1,18 @@
 //! Notices when a Mod's sources change.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 pub struct SourceWatch {
     pub changes: watch::Receiver<()>,
+    files: Arc<Mutex<BTreeSet<PathBuf>>>,
     _watcher: RecommendedWatcher,
 }
 
@@ -26,25 +30,29 @@ fn is_source(path: &Path) -> bool {
 impl SourceWatch {
     pub fn new(folders: &[PathBuf]) -> anyhow::Result<Self> {
         let (changed, changes) = watch::channel(());
-        let mut watcher =
-            notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-                if event.is_ok_and(|event| {
-                    !matches!(event.kind, EventKind::Access(_))
-                        && event.paths.iter().any(|path| is_source(path))
-                }) {
+        let files = Arc::<Mutex<BTreeSet<_>>>::default();
+        let noted = Arc::clone(&files);
+        let note = move |event: notify::Result<notify::Event>| {
+            let event = event.ok().filter(|event| !matches!(event.kind, EventKind::Access(_)));
+            for path in event.into_iter().flat_map(|event| event.paths) {
+                if is_source(&path) {
+                    noted.lock().insert(path);
                     changed.send_replace(());
                 }
-            })?;
+            }
+        };
+        let mut watcher = notify::recommended_watcher(note)?;
         for folder in folders {
-            watcher
-                .watch(folder, RecursiveMode::Recursive)
-                .with_context(|| format!("{} cannot be watched", folder.display()))?;
+            let unwatched = || format!("{} cannot be watched", folder.display());
+            let real = folder.canonicalize().with_context(unwatched)?;
+            watcher.watch(&real, RecursiveMode::Recursive).with_context(unwatched)?;
         }
-        Ok(Self { changes, _watcher: watcher })
+        Ok(Self { changes, files, _watcher: watcher })
     }
 
-    /// Whether anything has changed since this was last asked.
-    pub fn take_change(&mut self) -> bool {
-        self.changes.borrow_and_update().has_changed()
+    /// The files that have changed since this was last asked.
+    pub fn take_changes(&mut self) -> Vec<PathBuf> {
+        self.changes.mark_unchanged();
+        std::mem::take(&mut *self.files.lock()).into_iter().collect()
     }
 }

@@ -25,7 +25,7 @@ mod text;
 
 pub use self::error::{LoadError, LoadStage};
 pub use self::grants::Grants;
-pub use self::graph::{Module, Program, Sources, Uses};
+pub use self::graph::{ErasedImport, Module, Program, Sources, Uses};
 pub use self::plan::{Plan, PlannedMod, plan};
 pub use self::plugin::Plugin;
 pub use self::pool::compile_all;

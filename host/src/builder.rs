@@ -10,7 +10,7 @@ use modrail_actors::link::{DEFAULT_SPIN, Setup};
 use modrail_actors::notice_queue::NoticeQueue;
 use modrail_bus::commands::CommandTable;
 use modrail_bus::profile::Profile;
-use modrail_bus::{Value, record};
+
 use modrail_compiler::{LoadError, LoadStage, Plan, Plugin, Settings};
 use tracing::Instrument;
 
@@ -146,13 +146,28 @@ impl SessionBuilder {
     /// A method resolves to what the service gives, with `null` as `undefined`, and an event is
     /// answered with it. Nothing checks what a Mod may do through a service: that is for the
     /// service to decide.
-    pub fn serve<F>(
+    pub fn serve<F>(self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<serde_json::Value, String>> + 'static,
+    {
+        self.serve_typed(event, service)
+    }
+
+    /// The same for a service with an error type of its own. The Mod gets the error's message.
+    ///
+    /// ```
+    /// # let engine = modrail::Engine::new(modrail::Isolation::Thread).unwrap();
+    /// let builder = engine.session().serve_typed("session.cwd", |_| async {
+    ///     std::env::current_dir().map(|folder| folder.to_string_lossy().into())
+    /// });
+    /// ```
+    pub fn serve_typed<F, E: std::fmt::Display>(
         mut self,
         event: &str,
         service: impl Fn(Call) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<serde_json::Value, String>> + 'static,
+        F: Future<Output = Result<serde_json::Value, E>> + 'static,
     {
         self.services.insert(event, service);
         self
@@ -202,10 +217,8 @@ impl SessionBuilder {
         };
         plan.left_out.into_iter().for_each(|error| notices.push(Notice::ModLeftOut(error)));
         plan.without_effect.into_iter().for_each(|why| notices.push(Notice::WithoutEffect(why)));
-        let surface = if self.is_interactive { "terminal".into() } else { Value::Null };
-        let start =
-            record! { "cwd": cwd, "surface": surface, "isInteractive": self.is_interactive };
         let session = Session::new(SessionParts {
+            cwd,
             shared,
             control,
             participants: plan.participants,
@@ -214,7 +227,7 @@ impl SessionBuilder {
         });
         let starting = session.clone();
         let started = async move {
-            starting.run_start_hooks(start).await?;
+            starting.run_start_hooks().await?;
             if !self.tools.is_empty() {
                 starting.report_unknown_tools(self.tools).await;
             }

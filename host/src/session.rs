@@ -22,6 +22,7 @@ use crate::{Error, Notice, Notices};
 pub(crate) struct SessionParts {
     pub shared: Arc<SessionShared>,
     pub control: Control,
+    pub cwd: String,
     pub participants: Vec<Plugin>,
     pub is_interactive: bool,
     pub _engine: Engine,
@@ -97,6 +98,11 @@ impl Session {
         self.control().process_id
     }
 
+    /// The Mod whose code is running at this moment, for a host that monitors it.
+    pub fn running_mod(&self) -> Option<String> {
+        self.shared().running_mod()
+    }
+
     /// Runs `session.end`, which has 1.5 seconds, and stops the worker. Open calls are cancelled,
     /// but those on the store and on files are let finish.
     pub async fn shutdown(&self) {
@@ -139,9 +145,15 @@ impl Session {
         }
     }
 
-    pub(crate) async fn run_start_hooks(&self, start: Value) -> Result<(), Error> {
-        let started =
-            self.raise_if_heard(self.shared().events.session_start, start, Limit::StartUp).await;
+    pub(crate) fn start_event(&self) -> Value {
+        let SessionParts { cwd, is_interactive, .. } = &self.0.parts;
+        let surface = if *is_interactive { "terminal".into() } else { Value::Null };
+        record! { "cwd": &**cwd, "surface": surface, "isInteractive": *is_interactive }
+    }
+
+    pub(crate) async fn run_start_hooks(&self) -> Result<(), Error> {
+        let event = self.shared().events.session_start;
+        let started = self.raise_if_heard(event, self.start_event(), Limit::StartUp).await;
         // This also waits for a registration that its hook did not wait for.
         let _ = self.control().registry.send(FinishStartUp).await;
         if let Err(error) = &started {

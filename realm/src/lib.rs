@@ -180,6 +180,11 @@ impl Realm {
         self.state.acts.take()
     }
 
+    /// Forgets its timers and its pending calls, and gives the acts that say so.
+    pub fn give_up_all(&self) -> Vec<Act> {
+        self.state.promises.borrow_mut().abandon(|_| true)
+    }
+
     /// All its hooks, if any were added since this was last asked.
     pub fn take_changed_hooks(&self) -> Option<Vec<Hook>> {
         let has_changed = std::mem::take(&mut self.state.registrations.borrow_mut().has_changed);

@@ -155,7 +155,8 @@ impl RealmState {
             .filter(|_| call == self.standing())
             .map(|(payer, _)| payer.clone());
         let mut promises = self.promises.borrow_mut();
-        promises.last_serial += 1;
+        self.shared.last_serial.update(|serial| serial + 1);
+        promises.last_serial = self.shared.last_serial.get();
         promises.weight += weight;
         let ticket = Ticket { plugin: self.plugin, serial: promises.last_serial };
         let pending = Pending {

@@ -37,6 +37,8 @@ pub struct WorkerShared {
     pub(crate) cwd: String,
     pub(crate) runner: Rc<dyn Runner>,
     pub(crate) strings: Rc<Strings>,
+    /// Promises are numbered over all realms, so that a Mod's new version gets no reply to the old.
+    pub(crate) last_serial: Cell<u64>,
     /// For each Mod, when it will have earned back all its background time.
     rested_at: RefCell<FxHashMap<ModIndex, Time>>,
 }
@@ -61,6 +63,7 @@ impl WorkerShared {
             cwd,
             runner,
             strings: Rc::default(),
+            last_serial: Cell::default(),
             rested_at: RefCell::default(),
         }
     }

@@ -146,6 +146,11 @@ fn validate_fails_only_for_what_stops_a_load() {
     let refused = importing.run(&["validate", "../mod"]);
     assert_eq!((refused.code, refused.err.lines().count()), (Some(1), 1), "{}", refused.err);
     assert_has(&refused.err, "./gone");
+    let source = "import type { B } from './gone'; export function register() {}";
+    importing.scratch.mod_with_entry("mod", "register.ts", source);
+    let warned = importing.run(&["validate", "../mod"]);
+    assert_eq!(warned.code, Some(0));
+    assert_has(&(warned.out + &warned.err), "./gone");
     let misspelt = machine_with("on('tool.cal', () => {});").run(&["validate", "../mod"]);
     assert_has(&misspelt.err, "hooks/register.js:2:1");
     assert_has(&misspelt.err, "did you mean `tool.call`?");

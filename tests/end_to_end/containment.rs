@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::executor::block_on;
 use futures::future::join;
 use modrail::{
-    CancellationToken, Engine, Error, Isolation, Loss, Notice, Profile, Scope, Settings,
+    CancellationToken, Engine, Error, Isolation, Loss, Notice, Profile, Scope, Session, Settings,
 };
 use modrail_tests::cli::Stream;
 use modrail_tests::hostile::{self, GUESTS, Interrupted};
@@ -148,19 +148,24 @@ fn when_the_worker_dies_the_cli_names_the_mod_and_starts_a_new_session() {
     assert_has(host.events[0]["message"].as_str().unwrap(), "starting a new session");
 }
 
+fn cancel_once_running(session: &Session, plugin: &str, cancel: &CancellationToken) {
+    eventually("the Mod runs", || session.running_mod().as_deref() == Some(plugin));
+    cancel.cancel();
+}
+
 #[test]
 fn a_thread_that_ignores_cancellation_ends_its_session_and_every_open_call() {
     let scratch = Scratch::default();
     // Long, but not endless: nothing can kill this thread.
-    let body = registrar(&["go"])
-        + "on('command.run', ($, e) => e.args ? ($.ui.log('go'), new Promise(() => {})) : new Promise(() => {})); on('ui.log', () => Array(2 ** 28).reverse());";
-    let session = block_on(
-        scratch.session(&Engine::new(Isolation::Thread).unwrap(), &[("stuck", &body)]).start(),
-    )
-    .unwrap();
+    let stuck = "on('ui.log', () => Array(2 ** 28).reverse());";
+    let caller = registrar(&["go"])
+        + "on('command.run', ($, e) => (e.args && $.ui.log('go'), new Promise(() => {})));";
+    let mods = [("caller", &*caller), ("stuck", stuck)];
+    let session =
+        block_on(scratch.session(&Engine::new(Isolation::Thread).unwrap(), &mods).start()).unwrap();
     let cancel = CancellationToken::new();
     let results = std::thread::scope(|scope| {
-        scope.spawn(|| (std::thread::sleep(Duration::from_millis(300)), cancel.cancel()));
+        scope.spawn(|| cancel_once_running(&session, "stuck", &cancel));
         block_on(join(
             session.command("go", "").into_future(),
             session.command("go", "spin").cancel_on(cancel.clone()).into_future(),
@@ -194,12 +199,13 @@ fn a_session_answers_while_another_of_its_engine_spins() {
 #[test]
 fn cancelling_one_call_spares_a_worker_that_is_computing_for_another() {
     let scratch = Scratch::default();
-    let body = registrar(&["go"])
-        + "on('command.run', ($, e) => { for (const end = Date.now() + Number(e.args); Date.now() < end;); return e.args ? { text: 'done' } : new Promise(() => {}); });";
-    let session = block_on(scratch.session(&engine(), &[("busy", &body)]).start()).unwrap();
+    let busy = "on('command.run', { args: '1000' }, ($, e) => { for (const end = Date.now() + Number(e.args); Date.now() < end;); return { text: 'done' }; });";
+    let waiting = registrar(&["go"]) + "on('command.run', () => new Promise(() => {}));";
+    let mods = [("busy", busy), ("waiting", &waiting)];
+    let session = block_on(scratch.session(&engine(), &mods).start()).unwrap();
     let cancel = CancellationToken::new();
     let (waiting, computing) = std::thread::scope(|scope| {
-        scope.spawn(|| (std::thread::sleep(Duration::from_millis(200)), cancel.cancel()));
+        scope.spawn(|| cancel_once_running(&session, "busy", &cancel));
         block_on(join(
             session.command("go", "").cancel_on(cancel.clone()).into_future(),
             session.command("go", "1000").into_future(),

@@ -203,6 +203,46 @@ fn watch_takes_a_good_change_and_keeps_the_old_mod_after_a_bad_one() {
 }
 
 #[test]
+fn watch_loads_only_the_changed_mod_afresh() {
+    let counter = "let [starts, calls, ticks] = [0, 0, []];
+        on('session.start', ($, e, next) => ((starts += 1), next(e)));
+        on('ui.log', ($, e) => ((ticks = [...ticks, e.text].slice(-3)), { value: undefined }));
+        on('command.run', async ($, e, next) => ({ text: `${(await next(e)).text} ${starts} ${++calls} ${ticks}` }));";
+    let machine = machine_with("");
+    machine.scratch.mod_with_body("counter", counter);
+    let rewrite = |name: &str, more: &str| {
+        let body = format!(
+            "on('session.start', async ($, e, next) => {{
+               await $.command.register({{ name: '{name}', description: 'Answers' }});
+               setInterval(() => $.ui.log('{name}'), 1);
+               return next(e);
+             }});
+             on('command.run', () => ({{ text: '{name}' }})); {more}"
+        );
+        let source = format!("export function register(on) {{ {body} }}");
+        machine.scratch.write("edited/hooks/register.js", source);
+    };
+    machine.scratch.mod_with_body("edited", "");
+    rewrite("old", "on('turn.start', ($, e, next) => next(e));");
+    let mut host =
+        machine.stream(&["--plugin-dir", "../counter", "--plugin-dir", "../edited", "--watch"]);
+    assert_has(&host.ask("/old").unwrap(), "old 1 1");
+    rewrite("new", "");
+    eventually("the change is loaded", || host.ask("/new").is_ok());
+    let answer = host.ask("/new").unwrap();
+    assert!(answer.starts_with("new 1 3"), "the counter has kept its variables: {answer}");
+    assert_has(&host.ask("/old").unwrap_err(), "/old");
+    eventually("only the new timer rings", || host.ask("/new").unwrap().ends_with("new,new,new"));
+    for _ in 0..20 {
+        assert!(!host.ask("/new").unwrap().contains("old"));
+    }
+    rewrite("provider", "on('engine.create', ($, e, next) => next(e));");
+    eventually("a provider of nouns has all loaded afresh", || {
+        host.ask("/provider").is_ok_and(|answer| answer.starts_with("provider 1 1"))
+    });
+}
+
+#[test]
 fn fire_raises_one_event_and_trace_shows_its_tree() {
     let machine = machine_with(
         "on('prompt.submit', async ($, e, next) => next({ ...e, text: `${e.text} ${await $.session.turns()}` }));",

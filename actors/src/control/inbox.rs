@@ -67,7 +67,9 @@ impl Supervisor {
                     self.publish_roster();
                 }
             }
-            (FromWorker::Calls(plugin, calls), true) => {
+            (FromWorker::Calls(plugin, calls), is_loading)
+                if is_loading || !self.reloads.is_empty() =>
+            {
                 self.name(plugin)?;
                 self.shared.calls.write()[plugin] = calls;
             }
@@ -81,6 +83,10 @@ impl Supervisor {
             }
             (FromWorker::Ready, true) => self.finish_loading(),
             (FromWorker::Idle, false) => drop(self.probes.pop_front().map(|probe| probe.send(()))),
+            (FromWorker::Reloaded(result), false) => {
+                let _ =
+                    self.reloads.pop_front().ok_or("a reload that nobody asked for")?.send(result);
+            }
             (FromWorker::Marked(bytes), _) => self.shared.backlog.remove(bytes),
             (FromWorker::MatchesNoTool(plugin, hook), false) => {
                 let name = self.name(plugin)?;

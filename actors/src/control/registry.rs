@@ -57,7 +57,10 @@ pub struct Register {
 /// `session.start` is over. The host reads the lists now, and is told of each later change.
 pub struct FinishStartUp;
 
-messages!(Register, FinishStartUp);
+/// Takes out the commands and tools of a Mod that has been loaded afresh.
+pub struct Forget(pub String);
+
+messages!(Register, FinishStartUp, Forget);
 
 pub struct CommandRegistry {
     shared: Arc<SessionShared>,
@@ -121,6 +124,17 @@ impl Handler<Register> for CommandRegistry {
             Err(why) => Err(Failure::threw(format!("$.{}.register: {why}", change.noun()))),
         };
         self.addresses.supervisor.do_send(ServiceReply(ask, result));
+    }
+}
+
+impl Handler<Forget> for CommandRegistry {
+    type Result = ();
+
+    fn handle(&mut self, Forget(plugin): Forget, _: &mut Context<Self>) {
+        self.commands.remove_all(&plugin);
+        self.tools.remove_all(&plugin);
+        self.publish(Change::RemoveCommand);
+        self.publish(Change::RemoveTool);
     }
 }
 

@@ -1,9 +1,11 @@
 //! What a host gives a session to serve the ends of chains with.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use actix::Addr;
+use futures::TryFutureExt;
 use futures::future::LocalBoxFuture;
 use modrail_bus::Value;
 use modrail_bus::catalogue::EventId;
@@ -131,17 +133,20 @@ pub struct Services {
     pub grant_keeper: Option<Arc<dyn GrantKeeper>>,
 }
 
-fn boxed<F>(service: impl Fn(Call) -> F + Send + Sync + 'static) -> Arc<Service>
+fn boxed<F, E: Display>(service: impl Fn(Call) -> F + Send + Sync + 'static) -> Arc<Service>
 where
-    F: Future<Output = Result<Json, String>> + 'static,
+    F: Future<Output = Result<Json, E>> + 'static,
 {
-    Arc::new(move |call| Box::pin(service(call)))
+    Arc::new(move |call| Box::pin(service(call).map_err(|error| error.to_string())))
 }
 
 impl Services {
-    pub fn insert<F>(&mut self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static)
-    where
-        F: Future<Output = Result<Json, String>> + 'static,
+    pub fn insert<F, E: Display>(
+        &mut self,
+        event: &str,
+        service: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) where
+        F: Future<Output = Result<Json, E>> + 'static,
     {
         self.by_event.insert(event.to_owned(), (boxed(service), false));
     }

@@ -7,12 +7,13 @@ use std::sync::atomic::Ordering::Release;
 use std::time::{Duration, Instant};
 
 use actix::{Actor, Context, Handler};
-use modrail_bus::Value;
 use modrail_bus::catalogue::{EventId, Wait};
 use modrail_bus::chain::{ConversationId, Id, Root};
 use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
 use modrail_bus::tool::Turns;
+use modrail_bus::{ModIndex, Value};
+use modrail_compiler::{LoadError, Program};
 use rustc_hash::FxHashMap;
 use tokio::sync::{mpsc, oneshot};
 
@@ -50,6 +51,8 @@ pub struct Cancel(pub ConversationId, pub Error);
 pub struct ServiceReply(pub Id, pub Result<Value, Failure>);
 /// Asks to be told when the worker is idle.
 pub struct Probe(pub oneshot::Sender<()>);
+/// Has the worker put a new version of a Mod in the old one's place.
+pub struct Reload(pub ModIndex, pub Program, pub oneshot::Sender<Result<bool, LoadError>>);
 /// Ends the session.
 pub struct End(pub Error);
 
@@ -68,7 +71,7 @@ pub enum Alarm {
 /// A pull or a chunk, which the supervisor only passes on.
 pub struct Forward(pub ToWorker);
 
-messages!(Forward, Open, Cancel, ServiceReply, Probe, End, Alarm);
+messages!(Forward, Open, Cancel, ServiceReply, Probe, Reload, End, Alarm);
 
 pub(super) struct Conversation {
     pub event: EventId,
@@ -86,6 +89,7 @@ pub struct Supervisor {
     pub(super) link: Option<LinkEnd>,
     pub(super) conversations: FxHashMap<ConversationId, Conversation>,
     pub(super) probes: VecDeque<oneshot::Sender<()>>,
+    pub(super) reloads: VecDeque<oneshot::Sender<Result<bool, LoadError>>>,
     /// Until the Mods have loaded: who waits for that.
     pub(super) loading: Option<oneshot::Sender<()>>,
     pub(super) hooks: Vec<Vec<Hook>>,
@@ -115,6 +119,7 @@ impl Supervisor {
             link,
             conversations: FxHashMap::default(),
             probes: VecDeque::new(),
+            reloads: VecDeque::new(),
             loading: Some(loaded),
             waits: FxHashMap::default(),
             turns: Turns::default(),
@@ -160,6 +165,7 @@ impl Supervisor {
             self.lose(Loss::Stuck(limits.slice));
         } else if slice.is_some()
             || self.loading.is_some()
+            || !self.reloads.is_empty()
             || !self.conversations.is_empty()
             // A Mod's timer can start a slice without any message from the control thread.
             || self.shared.status.next_alarm().is_some()
@@ -259,6 +265,7 @@ impl Supervisor {
         self.link = None;
         self.loading = None;
         self.probes.clear();
+        self.reloads.clear();
         self.turns = Turns::default();
         self.serving = Default::default();
         let open: Vec<_> = self.conversations.keys().copied().collect();
@@ -348,6 +355,18 @@ impl Handler<Probe> for Supervisor {
         if self.link.is_some() {
             self.probes.push_back(reply);
             self.send(ToWorker::Probe);
+        }
+    }
+}
+
+impl Handler<Reload> for Supervisor {
+    type Result = ();
+
+    fn handle(&mut self, Reload(at, program, reply): Reload, _: &mut Context<Self>) {
+        if let (Some(_), Some(planned)) = (&self.link, self.shared.mods.get(at).cloned()) {
+            self.reloads.push_back(reply);
+            self.send(ToWorker::Reload(at, Box::new((planned, program))));
+            self.patrol_soon();
         }
     }
 }

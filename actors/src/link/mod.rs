@@ -12,7 +12,7 @@ use modrail_bus::failure::Failure;
 use modrail_bus::hooks::Hook;
 use modrail_bus::profile::Profile;
 use modrail_bus::{ModIndex, Value};
-use modrail_compiler::{LoadError, ModUnderTest, PlannedMod, Uses};
+use modrail_compiler::{LoadError, ModUnderTest, PlannedMod, Program, Uses};
 use serde::{Deserialize, Serialize};
 
 /// How long either end goes on looking for the next message before it sleeps. Waking a sleeping
@@ -88,6 +88,8 @@ pub enum ToWorker {
     Trace(bool),
     /// Empties `$.state`.
     ClearState,
+    /// A new version of a Mod. Answered with [`FromWorker::Reloaded`].
+    Reload(ModIndex, Box<(PlannedMod, Program)>),
     /// Acknowledged by the conversation's [`Report::Settled`].
     Cancel(ConversationId),
     /// Answered with [`FromWorker::Idle`] once nothing is left to do.
@@ -125,6 +127,8 @@ pub enum FromWorker {
     NotLoaded(ModIndex, LoadError),
     /// Loading is over.
     Ready,
+    /// Whether the new version runs. It does not if that would take a new session.
+    Reloaded(Result<bool, LoadError>),
     Report(ConversationId, Report),
     /// A Mod wrote to its `console`.
     Printed(ModIndex, String),

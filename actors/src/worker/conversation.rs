@@ -6,7 +6,7 @@ use std::sync::Arc;
 use actix::{Actor, ActorContext, AsyncContext, Context, Handler};
 use modrail_bus::chain::{Act, Chain, ConversationId, Id, Output, Report, Root};
 use modrail_bus::failure::Failure;
-use modrail_bus::{Time, Value};
+use modrail_bus::{ModIndex, Time, Value};
 
 use super::executor::Executor;
 use super::router::Router;
@@ -25,7 +25,10 @@ pub struct Supply(pub Id, pub Value);
 /// The host wants the root's next chunk.
 pub struct Pull;
 
-messages!(Acts, HostReply, Supply, Pull, Tick, Cancel);
+/// Asks it to tell the router if one of its events is in this Mod.
+pub struct LookFor(pub ModIndex);
+
+messages!(Acts, HostReply, Supply, Pull, Tick, Cancel, LookFor);
 
 pub struct Conversation {
     id: ConversationId,
@@ -166,5 +169,13 @@ impl Handler<Pull> for Conversation {
 
     fn handle(&mut self, _: Pull, context: &mut Context<Self>) {
         self.step(context, Chain::pull);
+    }
+}
+
+impl Handler<LookFor> for Conversation {
+    type Result = ();
+
+    fn handle(&mut self, LookFor(plugin): LookFor, _: &mut Context<Self>) {
+        self.router.has_found_mod.update(|has_found| has_found || self.chain.is_in(plugin));
     }
 }

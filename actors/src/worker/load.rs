@@ -100,15 +100,13 @@ impl Worker<'_> {
     /// Gives a realm its actor, and its standing conversation.
     pub(super) fn add_actor(&mut self, realm: Rc<Realm>) {
         let plugin = realm.plugin();
+        let standing = ConversationId::standing(plugin);
         let address = self.executor.spawn(Mod { realm, router: Rc::clone(&self.router) });
         self.router.mods.borrow_mut().insert(plugin, address);
-        if self.shared.rules().calls_outlive_hooks {
-            Conversation::open(
-                ConversationId::standing(plugin),
-                None,
-                &self.router,
-                &mut self.executor,
-            );
+        if self.shared.rules().calls_outlive_hooks
+            && !self.router.conversations.borrow().contains_key(&standing)
+        {
+            Conversation::open(standing, None, &self.router, &mut self.executor);
         }
     }
 
@@ -171,37 +169,54 @@ impl Worker<'_> {
             return Err(Halt::NotLoaded(at, error));
         }
         self.router.mods.borrow_mut().remove(&at);
-        self.shared.change_members(|members| members[at].hooks.clear());
-        self.router.send(FromWorker::Registered(at, Vec::new()));
+        self.router.set_hooks(at, Vec::new());
         self.router.send(FromWorker::NotLoaded(at, error));
         Ok(())
     }
 
-    /// Runs one Mod's `register`, and lets the Mods before it refuse it.
+    /// Runs one Mod's `register`.
+    pub(super) fn make_realm(
+        &self,
+        at: ModIndex,
+        planned: &PlannedMod,
+        program: &Rc<Program>,
+    ) -> Result<Rc<Realm>, LoadError> {
+        if self.shared.rules().hooks_can_skip_ahead
+            && planned.tier == Tier::User
+            && program.uses.calls_next_to
+        {
+            let why = "it uses next.to, which a plugin of the user tier may not; use next";
+            return Err(LoadError::new(planned.name(), LoadStage::Register, why));
+        }
+        let realm = Rc::new(Realm::load(&self.shared, at, planned, Rc::clone(program))?);
+        if let Some(hook) = ambiguous_hook(&realm.hooks(), planned, program, &self.shared.profile) {
+            let name = planned.name();
+            let why = format!(
+                r#"it is not clear by which names this hook knows tools; set pluginConfigs.{name}.toolNames to "host" for names such as run_shell_command, or to "claude" for names such as Bash"#
+            );
+            return Err(LoadError::new(name, LoadStage::Register, why).at(hook.place.clone()));
+        }
+        Ok(realm)
+    }
+
+    pub(super) fn set_running(&mut self, realm: &Rc<Realm>, program: &Program) {
+        let calls = program.uses.calls.iter().cloned().collect();
+        self.router.send(FromWorker::Calls(realm.plugin(), calls));
+        self.add_actor(Rc::clone(realm));
+        self.router.pass_on(realm, realm.take_acts());
+    }
+
+    /// Loads one Mod, and lets the Mods before it refuse it.
     fn enter(
         &mut self,
         at: ModIndex,
         planned: &PlannedMod,
         program: &Rc<Program>,
     ) -> Result<Result<(), LoadError>, Disconnected> {
-        let refused = |why: &str| Ok(Err(LoadError::new(planned.name(), LoadStage::Register, why)));
-        if self.shared.rules().hooks_can_skip_ahead
-            && planned.tier == Tier::User
-            && program.uses.calls_next_to
-        {
-            return refused("it uses next.to, which a plugin of the user tier may not; use next");
-        }
-        let realm = match Realm::load(&self.shared, at, planned, Rc::clone(program)) {
-            Ok(realm) => Rc::new(realm),
+        let realm = match self.make_realm(at, planned, program) {
+            Ok(realm) => realm,
             Err(error) => return Ok(Err(error)),
         };
-        if let Some(hook) = ambiguous_hook(&realm.hooks(), planned, program, &self.shared.profile) {
-            let name = planned.name();
-            let why = format!(
-                r#"it is not clear by which names this hook knows tools; set pluginConfigs.{name}.toolNames to "host" for names such as run_shell_command, or to "claude" for names such as Bash"#
-            );
-            return Ok(Err(LoadError::new(name, LoadStage::Register, why).at(hook.place.clone())));
-        }
         let uses = &program.uses;
         let candidate = || {
             record! {
@@ -219,12 +234,36 @@ impl Worker<'_> {
         if let Some(reason) =
             self.consult("plugin.register", candidate, RootEnd::OfRow)?.get("refuse").as_str()
         {
-            return refused(&format!("an earlier plugin refused it: {reason}"));
+            let why = format!("an earlier plugin refused it: {reason}");
+            return Ok(Err(LoadError::new(planned.name(), LoadStage::Register, why)));
         }
-        self.router.send(FromWorker::Calls(at, uses.calls.iter().cloned().collect()));
-        self.add_actor(Rc::clone(&realm));
-        self.router.pass_on(&realm, realm.take_acts());
+        self.set_running(&realm, program);
         Ok(Ok(()))
+    }
+
+    /// Refuses a hook on a noun that nobody has provided.
+    pub(super) fn check_nouns(
+        &self,
+        planned: &PlannedMod,
+        hooks: &[Hook],
+    ) -> Result<(), LoadError> {
+        let (catalogue, roster) = (&self.shared.profile.catalogue, self.shared.roster.borrow());
+        let is_provided = |stem: &str| {
+            catalogue.rows().any(|(event, row)| {
+                row.name.starts_with(stem) && !roster.chain_ends(event).is_empty()
+            })
+        };
+        let is_known =
+            |stem: &str| stem.is_empty() || catalogue.has_noun_of(stem) || is_provided(stem);
+        match hooks.iter().find(|hook| !is_known(hook.pattern.stem())) {
+            Some(hook) if !self.router.mode.accepts_unknown_nouns() => {
+                let (pattern, hint) = (&hook.pattern, catalogue.hint(hook.pattern.stem()));
+                let why =
+                    format!("it hooks `{pattern}`, but no plugin here provides that noun{hint}");
+                Err(LoadError::new(planned.name(), LoadStage::Register, why).at(hook.place.clone()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Folds `engine.create`, and then refuses the hooks on nouns that nobody has provided.
@@ -243,25 +282,8 @@ impl Worker<'_> {
             shared.withheld.replace(own.into_iter().filter(is_gone).map(str::to_owned).collect());
         }
         for (at, planned) in mods.iter().enumerate() {
-            let roster = shared.roster.borrow().clone();
-            let is_provided = |stem: &str| {
-                catalogue.rows().any(|(event, row)| {
-                    row.name.starts_with(stem) && !roster.chain_ends(event).is_empty()
-                })
-            };
-            let mut hooks = roster.members()[at].hooks.iter();
-            let is_known =
-                |stem: &str| stem.is_empty() || catalogue.has_noun_of(stem) || is_provided(stem);
-            if let Some(hook) = hooks.find(|hook| !is_known(hook.pattern.stem()))
-                && !self.router.mode.accepts_unknown_nouns()
+            if let Err(error) = shared.member(at, |member| self.check_nouns(planned, &member.hooks))
             {
-                let hint = catalogue.hint(hook.pattern.stem());
-                let why = format!(
-                    "it hooks `{}`, but no plugin here provides that noun{hint}",
-                    hook.pattern
-                );
-                let error =
-                    LoadError::new(planned.name(), LoadStage::Register, why).at(hook.place.clone());
                 self.leave_out(at, planned, error)?;
             }
         }

@@ -11,6 +11,7 @@ mod harness;
 mod load;
 mod mod_actor;
 mod mode;
+mod reload;
 mod router;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -183,6 +184,10 @@ impl<'a> Worker<'a> {
                 ToWorker::Trace(is_traced) => self.router.is_traced.set(is_traced),
                 ToWorker::Cancel(id) => self.router.tell(id, Cancel),
                 ToWorker::ClearState => drop(self.shared.state.take()),
+                ToWorker::Reload(at, new) => {
+                    let result = self.reload(at, &new.0, new.1);
+                    self.router.send(FromWorker::Reloaded(result));
+                }
                 ToWorker::Probe => self.probes += 1,
                 ToWorker::Mark(bytes) => self.router.send(FromWorker::Marked(bytes)),
                 ToWorker::MatchTools { hooks, names } => {

@@ -15,7 +15,10 @@ pub struct Deliver(pub Delivery);
 /// Asks for a report if this hook's matcher accepts none of these names of tools.
 pub struct MatchTools(pub usize, pub Arc<[String]>);
 
-messages!(Deliver, MatchTools);
+/// A new version has taken its place, so its timers and calls are given up.
+pub struct Retire;
+
+messages!(Deliver, MatchTools, Retire);
 
 pub struct Mod {
     pub realm: Rc<Realm>,
@@ -44,5 +47,13 @@ impl Handler<MatchTools> for Mod {
         if !self.realm.matches_any_tool(hook, &names) {
             self.router.send(FromWorker::MatchesNoTool(self.realm.plugin(), hook));
         }
+    }
+}
+
+impl Handler<Retire> for Mod {
+    type Result = ();
+
+    fn handle(&mut self, _: Retire, _: &mut Context<Self>) {
+        self.router.pass_on(&self.realm, self.realm.give_up_all());
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use actix::{Addr, Handler, Message};
 use modrail_bus::chain::{Act, ConversationId, Delivery, Outcome};
+use modrail_bus::hooks::Hook;
 use modrail_bus::{ModIndex, Time};
 use modrail_realm::{Realm, WorkerShared};
 use rustc_hash::FxHashMap;
@@ -27,6 +28,8 @@ pub struct Router {
     pub loading_outcome: RefCell<Option<Outcome>>,
     /// How many aborts have been sent to Mods, and not yet delivered.
     pub aborts: Cell<usize>,
+    /// Whether a conversation that was asked to look for a Mod has an event in it.
+    pub has_found_mod: Cell<bool>,
     alarms: RefCell<BTreeSet<(Time, ConversationId)>>,
 }
 
@@ -40,6 +43,7 @@ impl Router {
             conversations: RefCell::default(),
             loading_outcome: RefCell::default(),
             aborts: Cell::default(),
+            has_found_mod: Cell::default(),
             alarms: RefCell::default(),
         }
     }
@@ -76,11 +80,15 @@ impl Router {
         }
     }
 
+    pub fn set_hooks(&self, plugin: ModIndex, hooks: Vec<Hook>) {
+        self.send(FromWorker::Registered(plugin, hooks.clone()));
+        self.shared.change_members(|members| members[plugin].hooks = hooks);
+    }
+
     /// Passes on what a realm did in a slice: the hooks that it added first, and then its acts.
     pub fn pass_on(&self, realm: &Realm, mut acts: Vec<Act>) {
         if let Some(hooks) = realm.take_changed_hooks() {
-            self.send(FromWorker::Registered(realm.plugin(), hooks.clone()));
-            self.shared.change_members(|members| members[realm.plugin()].hooks = hooks);
+            self.set_hooks(realm.plugin(), hooks);
         }
         // A promise that hooks share lets one slice advance several conversations.
         while let Some(conversation) = acts.first().map(Act::conversation) {

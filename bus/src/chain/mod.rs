@@ -53,6 +53,8 @@ pub struct Root {
 pub enum RootEnd {
     /// What the event's row says.
     OfRow,
+    /// The same, but only this Mod hears the event.
+    OfRowAfter(ModIndex),
     /// It answers with this.
     Fixed(Value),
     /// It answers with the event, as the last hook passed it on.
@@ -144,6 +146,11 @@ impl Chain {
     /// Whether it has settled, and nothing that it caused is still going on.
     pub fn is_over(&self) -> bool {
         self.is_settled && self.relays.is_empty()
+    }
+
+    /// Whether an event has entered this Mod, and has not yet left it.
+    pub fn is_in(&self, plugin: ModIndex) -> bool {
+        self.layers.values().any(|layer| layer.plugin == plugin)
     }
 
     /// Whether a root dispatch is under way. A standing conversation never has one.

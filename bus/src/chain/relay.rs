@@ -174,17 +174,18 @@ impl Chain {
 
     /// The answer at the end of the chain, unless the host's side has to give it.
     fn reach_end(&mut self, id: Id, in_flight: EventInFlight) -> Option<Result<Value, Failure>> {
+        use RootEnd::{OfRow, OfRowAfter};
         let EventInFlight { raising, input, rewritten_by, .. } = in_flight;
         let row = &self.profile.catalogue[raising.event];
         match (&raising.end, &row.end) {
-            (RootEnd::Fixed(answer), _) | (RootEnd::OfRow, End::Fixed(answer)) => {
+            (RootEnd::Fixed(answer), _) | (OfRow | OfRowAfter(_), End::Fixed(answer)) => {
                 Some(Ok(answer.clone()))
             }
             (RootEnd::Echo, _) => Some(Ok(input)),
-            (RootEnd::OfRow, End::Echo(fields)) => {
+            (OfRow | OfRowAfter(_), End::Echo(fields)) => {
                 Some(Ok(Value::record(fields.iter().map(|key| (&**key, input.get(key).clone())))))
             }
-            (RootEnd::OfRow, End::Unanswered) => {
+            (OfRow | OfRowAfter(_), End::Unanswered) => {
                 let command = input
                     .get("command")
                     .as_str()
@@ -194,7 +195,7 @@ impl Chain {
                     format!("no hook answered {}{}", row.name, command.unwrap_or_default());
                 Some(Err(Failure::new(Cause::Unanswered, message)))
             }
-            (RootEnd::OfRow | RootEnd::Raiser, _) => {
+            (OfRow | OfRowAfter(_) | RootEnd::Raiser, _) => {
                 let (event, origin) = (raising.event, raising.origin());
                 let request = Request { event, input, origin, rewritten_by };
                 let is_void = row.kind == Kind::Notification;

@@ -57,6 +57,11 @@ impl ToolTable {
         self.tools.retain(|tool| tool.name != name || tool.plugin != plugin);
     }
 
+    /// Removes the tools of a Mod.
+    pub fn remove_all(&mut self, plugin: &str) {
+        self.tools.retain(|tool| tool.plugin != plugin);
+    }
+
     /// Adds a tool, or replaces one of the same Mod, and gives its full name.
     pub fn register(&mut self, plugin: &str, spec: &Value) -> Result<String, ToolTableError> {
         let name = full_name(plugin, spec);

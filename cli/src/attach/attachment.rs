@@ -31,6 +31,12 @@ pub fn fingerprint(parts: &[&[u8]]) -> String {
     uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, &parts.join(&0)).simple().to_string()
 }
 
+/// The agent that a record is for. Its name says so, so a broken one can still be answered for.
+pub fn agent_of(record: &Path) -> anyhow::Result<&'static Agent> {
+    let name = record.file_name().unwrap_or_default().to_string_lossy();
+    name.split('-').next().and_then(agents::named).context("that is no attachment")
+}
+
 pub fn folder_in(home: &Home) -> PathBuf {
     home.path().join("attachments")
 }

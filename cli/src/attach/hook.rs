@@ -14,8 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use serde::Deserialize;
 
-use super::agents;
-use super::attachment::fingerprint;
+use super::attachment::{agent_of, fingerprint};
 use super::event::{Moment, Outcome};
 use crate::stdio;
 
@@ -130,8 +129,7 @@ fn relay(moment: Moment, record: &Path) -> anyhow::Result<Vec<u8>> {
 
 pub fn hook(moment: &str, record: &Path) -> anyhow::Result<()> {
     let moment: Moment = serde_json::from_value(moment.into())?;
-    let name = record.file_name().unwrap_or_default().to_string_lossy();
-    let agent = name.split('-').next().and_then(agents::named).context("that is no attachment")?;
+    let agent = agent_of(record)?;
     let answer = relay(moment, record).unwrap_or_else(|error| {
         (agent.write)(moment, &Outcome::failure(moment, &format!("{error:#}")))
             .to_string()

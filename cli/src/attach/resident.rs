@@ -13,8 +13,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
 use tokio_util::task::TaskTracker;
 
-use super::agents::{self, Agent};
-use super::attachment::Attachment;
+use super::agents::Agent;
+use super::attachment::{Attachment, agent_of};
 use super::event::{Moment, Outcome};
 use super::hook::{LONGEST_EVENT, lock_sockets};
 use super::session::AttachedSession;
@@ -114,9 +114,9 @@ pub async fn reside(record: &Path, agent_process: Option<i32>) -> anyhow::Result
     let own = identity(&socket);
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
-    let name = record.file_name().unwrap_or_default().to_string_lossy();
+
     let resident = Rc::new(Resident {
-        agent: name.split('-').next().and_then(agents::named).context("that is no attachment")?,
+        agent: agent_of(record)?,
         record: record.to_owned(),
         engine: Engine::new(Isolation::Process)?,
         session: RefCell::default(),

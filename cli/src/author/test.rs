@@ -80,6 +80,6 @@ pub async fn test(args: &TestArgs) -> anyhow::Result<bool> {
         output::aside("Waiting for changes.");
         watch.changes.changed().await?;
         tokio::time::sleep(QUIET_AFTER_CHANGE).await;
-        watch.take_change();
+        watch.take_changes();
     }
 }

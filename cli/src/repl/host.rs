@@ -293,13 +293,23 @@ impl Host {
             return self.replace_session(true, cancel).await;
         }
         let has_new_options = std::mem::take(&mut *self.agent.has_new_options.lock());
-        if self.watch.as_mut().is_some_and(SourceWatch::take_change) || has_new_options {
-            let message = match self.replace_session(true, cancel).await {
+        let files = self.watch.as_mut().map(SourceWatch::take_changes).unwrap_or_default();
+        let reloaded = match (has_new_options, &files[..]) {
+            (false, []) => return Ok(()),
+            (false, files) => self.mods().reload(files).await,
+            (true, _) => Ok(None),
+        };
+        let message = match reloaded {
+            Ok(Some(names)) => format!("loaded afresh: {}", names.join(", ")),
+            Ok(None) => match self.replace_session(true, cancel).await {
                 Ok(()) => "the Mods have been loaded afresh".to_owned(),
                 Err(error) => format!("the Mods stay as they were, since {error:#}"),
-            };
-            self.printer.warning(&message, Json::Null);
-        }
+            },
+            Err(Error::Load(error)) => format!("the Mods stay as they were, since {error}"),
+            Err(error) => format!("a changed Mod did not start, since {error}"),
+        };
+        self.agent.catch_up(self.mods());
+        self.printer.warning(&message, Json::Null);
         Ok(())
     }
 
@@ -369,7 +379,6 @@ impl Host {
     }
 
     async fn prompt(&self, prompt: Prompt, cancel: &CancellationToken) -> anyhow::Result<String> {
-        self.agent.model()?;
         let mods = self.mods();
         let plugin = prompt.plugin().map(str::to_owned);
         let turn = match mods.begin_turn(prompt.cancel_on(cancel.clone())).await? {

@@ -30,6 +30,17 @@ pub struct Sources {
     pub(crate) entries: Vec<Entry>,
 }
 
+/// An import that is gone once the types are, so that no run looks for its file.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ErasedImport {
+    /// The file that has it.
+    pub file: String,
+    /// What it imports.
+    pub path: String,
+    /// Whether it is an `import type`.
+    pub is_of_types: bool,
+}
+
 /// What a Mod's source shows that it does. It is a guide, and no limit rests on it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Uses {
@@ -39,8 +50,8 @@ pub struct Uses {
     pub env_reads: BTreeSet<String>,
     /// The variables that it sets.
     pub env_writes: BTreeSet<String>,
-    /// Each file, and a path that it imports without `type` but uses at most for types.
-    pub erased_imports: BTreeSet<(String, String)>,
+    /// The imports of which it uses at most types.
+    pub erased_imports: BTreeSet<ErasedImport>,
     /// The programs that its calls of `$.process` name.
     pub programs: BTreeSet<String>,
     /// The host of each URL among its strings.
@@ -83,7 +94,7 @@ impl Uses {
 }
 
 /// A Mod's code, as JavaScript modules.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     modules: Vec<Module>,
     by_path: HashMap<String, usize>,
@@ -92,6 +103,7 @@ pub struct Program {
     pub uses: Uses,
     has_jsx: bool,
     source_bytes: usize,
+    #[serde(skip)]
     pub(crate) draft: Option<Draft>,
 }
 

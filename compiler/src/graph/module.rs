@@ -54,7 +54,7 @@ pub(crate) struct Dialect {
 }
 
 /// One file of a [`Program`](super::Program).
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Module {
     path: String,
     source: String,
@@ -122,7 +122,8 @@ impl Module {
             cache.get_or(&manner, &self.source, || translate(&self.source, dialect))?;
         let mut own = self.translation.uses.clone();
         let erased = std::mem::take(&mut own.erased_imports).into_iter();
-        own.erased_imports.extend(erased.map(|(_, specifier)| (self.path.clone(), specifier)));
+        own.erased_imports
+            .extend(erased.map(|import| super::ErasedImport { file: self.path.clone(), ..import }));
         uses.add(own);
         Ok(self.translation.imports.clone())
     }

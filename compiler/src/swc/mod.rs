@@ -26,7 +26,7 @@ use swc_core::ecma::transforms::{react, typescript};
 
 use self::guard::{Guarded, Tripped};
 use self::survey::Survey;
-use crate::graph::{Dialect, Fault, Translation};
+use crate::graph::{Dialect, ErasedImport, Fault, Translation};
 
 /// Each source has a `SourceMap` of its own, in which it starts at position 1.
 fn offset_of(position: BytePos) -> usize {
@@ -80,9 +80,14 @@ pub(crate) fn translate(source: &str, dialect: Dialect) -> Result<Translation, F
             }
             let imports = scan::imports(&program, unresolved, is_entry)?;
             let mut uses = uses::of(&program);
-            let erased =
-                written.into_iter().filter(|path| imports.iter().all(|(kept, _)| kept != path));
-            uses.erased_imports.extend(erased.map(|path| (String::new(), path)));
+            let erased = written
+                .into_iter()
+                .filter(|(path, _)| imports.iter().all(|(kept, _)| kept != path));
+            uses.erased_imports.extend(erased.map(|(path, is_of_types)| ErasedImport {
+                file: String::new(),
+                path,
+                is_of_types,
+            }));
             if survey.generates_names {
                 program.mutate(hygiene());
             }

@@ -18,13 +18,12 @@ pub(super) fn of(program: &Program) -> Uses {
     uses
 }
 
-/// The paths that a module imports without `type`.
-pub(super) fn relative_imports(program: &Program) -> Vec<String> {
+/// The paths that a module imports, and for each whether that is with `type`.
+pub(super) fn relative_imports(program: &Program) -> Vec<(String, bool)> {
     let items = program.as_module().into_iter().flat_map(|module| &module.body);
     let imports = items.filter_map(|item| item.as_module_decl()?.as_import());
-    let paths =
-        imports.filter(|import| !import.type_only).map(|import| import.src.value.to_string_lossy());
-    paths.filter(|path| path.starts_with('.')).map(Into::into).collect()
+    let paths = imports.map(|import| (import.src.value.to_string_lossy().into(), import.type_only));
+    paths.filter(|(path, _): &(String, _)| path.starts_with('.')).collect()
 }
 
 /// The object and the name in `object.name`.

@@ -9,7 +9,7 @@ use modrail_bus::hooks::Hook;
 use modrail_bus::matcher::Matcher;
 use modrail_bus::profile::Profile;
 use modrail_bus::shape;
-use modrail_compiler::{Grants, ModUnderTest, Plugin, Uses};
+use modrail_compiler::{ErasedImport, Grants, ModUnderTest, Plugin, Uses};
 use serde::Serialize;
 
 use crate::Error;
@@ -116,12 +116,13 @@ impl Inspection {
         let (chain_ends, hooks): (Vec<_>, Vec<_>) =
             hooks.iter().partition(|hook| hook.is_chain_end);
         let provides: Vec<_> = chain_ends.iter().map(|hook| hook.pattern.to_string()).collect();
-        let mut warnings = Vec::new();
-        let missing =
-            uses.erased_imports.iter().filter(|(from, path)| !plugin.can_resolve(from, path));
-        let mut errors: Vec<_> = missing
-            .map(|(from, path)| format!("{from}: it imports {path:?}, but there is no such file"))
-            .collect();
+        let (mut warnings, mut errors) = (Vec::new(), Vec::new());
+        for ErasedImport { file, path, is_of_types } in &uses.erased_imports {
+            if !plugin.can_resolve(file, path) {
+                let list = if *is_of_types { &mut warnings } else { &mut errors };
+                list.push(format!("{file}: it imports {path:?}, but there is no such file"));
+            }
+        }
         for hook in &hooks {
             let stem = hook.pattern.stem();
             let is_unknown = !catalogue.rows().any(|(_, row)| row.is_selected_by(&hook.pattern));

@@ -130,7 +130,7 @@ impl Mods {
         shared.names.iter().zip(shared.calls.read().iter()).filter_map(lacking).collect()
     }
 
-    pub(super) fn report_inactive(&self) -> Result<(), Error> {
+    pub(super) fn report_inactive(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Error> {
         let choice = self
             .settings()
             .each("unsupportedEvents")?
@@ -139,7 +139,9 @@ impl Mods {
         if choice == UnsupportedEvents::Ignore {
             return Ok(());
         }
-        for (plugin, Inactive { hooks, methods }) in self.inactive() {
+        for (plugin, Inactive { hooks, methods }) in
+            self.inactive().into_iter().filter(|(name, _)| is_meant(name))
+        {
             if choice == UnsupportedEvents::Reject && !hooks.is_empty() {
                 let why = format!(
                     "this host never raises {}; leave the Mod out, or set unsupportedEvents to \"report\"",

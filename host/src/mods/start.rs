@@ -92,13 +92,21 @@ impl ModsBuilder {
     /// Serves a method in the host layer's place, as [`SessionBuilder::serve`] does.
     ///
     /// [`SessionBuilder::serve`]: crate::SessionBuilder::serve
-    pub fn serve<F>(
+    pub fn serve<F>(self, event: &str, service: impl Fn(Call) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<serde_json::Value, String>> + 'static,
+    {
+        self.serve_typed(event, service)
+    }
+
+    /// The same for a service with an error type of its own. The Mod gets the error's message.
+    pub fn serve_typed<F, E: std::fmt::Display>(
         mut self,
         event: &str,
         service: impl Fn(Call) -> F + Send + Sync + 'static,
     ) -> Self
     where
-        F: Future<Output = Result<serde_json::Value, String>> + 'static,
+        F: Future<Output = Result<serde_json::Value, E>> + 'static,
     {
         self.services.insert(event, service);
         self
@@ -191,7 +199,7 @@ impl ModsBuilder {
             if !starting.config().tools.is_empty() {
                 starting.report_rules_without_effect([]).await;
             }
-            starting.report_inactive()
+            starting.report_inactive(|_| true)
         };
         Ok((mods, started))
     }

@@ -143,7 +143,9 @@ impl Mods {
                 }
                 tool.description += &self.describe_subagents(cancel).await?;
             }
-            if !self.is_offered(&name, "list", agent_id, cancel).await? {
+            let is_denied =
+                matches!(self.permissions().verdict(&tool.name), Some(crate::Verdict::Deny(_)));
+            if is_denied || !self.is_offered(&name, "list", agent_id, cancel).await? {
                 continue;
             }
             let input = || {

@@ -31,6 +31,31 @@ async def test_an_untouched_result_is_the_tools_own_object(shop):
     assert rig.last.new_items[1].output is own
 
 
+async def test_an_agent_that_a_tool_runs_by_itself_is_guarded_during_the_run_only(shop):
+    ran = []
+
+    @function_tool
+    def bash(command: str) -> str:
+        ran.append(command)
+        return "ran"
+
+    def agent_that_calls(calls, tool):
+        return Agent(tool.name, model=scripted_model(lambda request: "done" if request.results else calls), tools=[tool])
+
+    inner = agent_that_calls([("2", "bash", {"command": "rm x"}), ("3", "bash", {"command": "ls"})], bash)
+
+    @function_tool
+    async def consult() -> str:
+        return (await Runner.run(inner, "Go.")).final_output
+
+    outer = agent_that_calls([("1", "consult", {})], consult)
+    outer.tools.append(bash)
+    await runner_of(shop, DENY_RM, outer).run("Go.")
+    assert ran == ["ls"]
+    await Runner.run(inner, "Go.")
+    assert sorted(ran) == ["ls", "ls", "rm x"]
+
+
 async def test_a_tool_with_an_output_type_is_redacted_and_denied(shop):
     class Login(BaseModel):
         password: str

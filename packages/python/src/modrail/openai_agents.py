@@ -53,6 +53,20 @@ def _agents_behind(agent: Agent[Any]) -> list[Agent[Any]]:
     return [other for other in found if isinstance(other, Agent)]
 
 
+_runner_in_charge: ContextVar[ModsRunner | None] = ContextVar("modrail_runner", default=None)
+_plain_get_all_tools = Agent.get_all_tools
+
+
+async def _get_all_tools(self: Agent[Any], run_context: RunContextWrapper[Any]) -> list[agents.Tool]:
+    """An agent that a guarded tool runs by itself is in no list that could be searched beforehand."""
+    own = await _plain_get_all_tools(self, run_context)
+    runner = _runner_in_charge.get()
+    return own if runner is None or hasattr(self, "_modrail_runner") else await runner._offered(own, run_context)
+
+
+Agent.get_all_tools = _get_all_tools  # type: ignore[method-assign]
+
+
 class ModsRunner:
     """Runs an agent as `Runner` does, with its prompts, replies and tool calls going through Mods.
 
@@ -74,7 +88,7 @@ class ModsRunner:
         self.mods._close()
 
     def attach(self, agent: Agent[Any]) -> None:
-        """Guards the tools of a further agent, such as one that a tool of yours runs by itself."""
+        """Guards the tools of a further agent, wherever it runs."""
         owner = getattr(agent, "_modrail_runner", None)
         if owner is self:
             return
@@ -155,7 +169,7 @@ class ModsRunner:
 
     @contextmanager
     def _entered(self, running: _Running) -> Iterator[None]:
-        token = self._running.set(running)
+        token, runner_token = self._running.set(running), _runner_in_charge.set(self)
         try:
             yield
         except BaseException as error:
@@ -163,6 +177,7 @@ class ModsRunner:
             raise
         finally:
             self._running.reset(token)
+            _runner_in_charge.reset(runner_token)
 
     def _end(self, running: _Running, result: RunResult | RunResultStreaming) -> None:
         vars(result)["_modrail"] = running
