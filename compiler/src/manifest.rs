@@ -26,6 +26,12 @@ pub(crate) struct Manifest {
     pub user_config: Json,
     #[serde(default)]
     pub dependencies: Json,
+    #[serde(default)]
+    pub commands: Json,
+    #[serde(default)]
+    pub skills: Json,
+    #[serde(default)]
+    pub agents: Json,
 }
 
 #[derive(Debug, Deserialize)]
@@ -136,6 +142,16 @@ impl Manifest {
         }
         Ok(entries)
     }
+}
+
+/// Whether the usual hooks file, or the manifest itself, has hooks that are commands for a shell.
+pub(crate) fn has_shell_hooks(manifest: &Manifest, reader: &Reader) -> bool {
+    let file = read_json(reader, DEFAULT_HOOKS).ok().flatten().unwrap_or_default();
+    let mut events =
+        [&file["hooks"], &manifest.hooks].into_iter().filter_map(Json::as_object).flatten();
+    events.any(|(name, hooks)| {
+        name != "modules" && hooks.as_array().is_some_and(|hooks| !hooks.is_empty())
+    })
 }
 
 /// Inline hooks are classic ones, unless they list modules, which are then relative to the manifest.

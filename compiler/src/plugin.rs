@@ -28,6 +28,7 @@ pub struct Plugin {
     pub(crate) marketplace: String,
     pub(crate) tier: Tier,
     stamp: Option<Stamp>,
+    has_shell_hooks: bool,
     is_enabled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
 }
 
@@ -53,6 +54,7 @@ impl Plugin {
         Ok(Self {
             stamp: stamp(&root.join(manifest.file)),
             entries: manifest.entries(&reader),
+            has_shell_hooks: crate::manifest::has_shell_hooks(&manifest, &reader),
             marketplace: INLINE.to_owned(),
             tier: Tier::User,
             is_enabled: None,
@@ -135,6 +137,21 @@ impl Plugin {
     /// The options that its manifest declares, as `userConfig`.
     pub fn declared_options(&self) -> &serde_json::Value {
         &self.manifest.user_config
+    }
+
+    /// The paths that its manifest gives as `commands`, `skills` or `agents`.
+    pub fn declared_paths(&self, key: &str) -> impl Iterator<Item = &str> {
+        let Manifest { commands, skills, agents, .. } = &self.manifest;
+        let fields = [("commands", commands), ("skills", skills), ("agents", agents)];
+        let given = fields.into_iter().find(|(name, _)| *name == key).map(|(_, given)| given);
+        let paths =
+            given.map(|given| given.as_array().map_or(std::slice::from_ref(given), |all| all));
+        paths.into_iter().flatten().filter_map(serde_json::Value::as_str)
+    }
+
+    /// Whether it has hooks that are commands for a shell, which modrail does not run.
+    pub fn has_shell_hooks(&self) -> bool {
+        self.has_shell_hooks
     }
 
     /// Says why one of its options cannot have this value, if it cannot.

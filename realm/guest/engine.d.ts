@@ -41,6 +41,7 @@ interface Engine {
     canSkipAhead: boolean;
     completesArguments: boolean;
     isTest: boolean;
+    hasHost: boolean;
     readsLastMatch: boolean;
     name: string;
     tier: string;

@@ -210,11 +210,25 @@ export default function (engine) {
   const special = {
     'agent.call': abortable('agent.call', 1),
     'agent.register': registration('agent'),
+    async 'agent.spawn'($, input) {
+      if (!engine.facts.hasHost) return call($, 'agent.spawn', input);
+      // In a session, a guard must find the fields that it finds when the model starts a subagent.
+      const parentModel = await call($, 'session.model').catch(() => '');
+      const fields = { provider: { plugin: 'engine', tier: 'core' }, parentModel, background: true, fork: false };
+      const tool_use_id = `toolu_${engine.random(12).toHex()}`;
+      return raise($, 'agent.spawn', () => ({ description: input.prompt, subagentType: 'general-purpose', ...given(input), ...fields, tool_use_id }));
+    },
     'audio.play': abortable('audio.play', 1),
     'clock.after': timer('clock.after', false),
     'clock.every': timer('clock.every', true),
     'clock.sleep': abortable('clock.sleep', 1),
     'command.register': registration('command'),
+    async 'config.set'($, input) {
+      if (!engine.facts.hasHost) return call($, 'config.set', input);
+      const rows = await call($, 'config.list', {}).catch(() => []);
+      const { value: previous, provider } = rows.find((/** @type {Guest} */ row) => row.key === input?.key) ?? {};
+      return call($, 'config.set', given({ ...input, previous, provider, origin: { kind: 'plugin', name: engine.facts.name } }));
+    },
     'http.fetch': abortable('http.fetch', 1),
     'http.stream': streamResponse,
     'model.complete': modelRequest('model.complete'),

@@ -157,6 +157,7 @@ impl RealmState {
             "completesArguments": rules.completes_arguments,
             "readsLastMatch": self.linker.program.uses.reads_last_match,
             "isTest": self.plays_host,
+            "hasHost": self.shared.runner.has_host(),
             "name": planned.name(),
             "tier": planned.tier.name(),
             "root": &*planned.root().to_string_lossy(),

@@ -22,6 +22,11 @@ pub trait Runner {
         false
     }
 
+    /// Whether a host stands beneath the Mods, which they can ask about their session.
+    fn has_host(&self) -> bool {
+        true
+    }
+
     /// Whether programs are loaded again and again, so that their bytecode is worth keeping.
     fn reloads_programs(&self) -> bool {
         false

@@ -194,9 +194,9 @@ fn edit_replaces_exactly_what_it_is_told_to() {
     edit("two\n", json!(true)).unwrap();
     assert_eq!(machine.scratch.read("workspace/a").unwrap(), "\u{feff}one\r\n2\r\n2\r\n");
     assert_eq!(
-        tool(&mut host, "read_file", json!({ "file_path": "a", "offset": 1, "limit": 1 }))
+        tool(&mut host, "read_file", json!({ "file_path": "a", "offset": 2, "limit": 1 }))
             .as_deref(),
-        Ok("2\r\n")
+        Ok("2\r")
     );
 }
 

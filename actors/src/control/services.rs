@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::SessionShared;
-use super::supervisor::{Forward, ServiceReply, Supervisor};
+use super::supervisor::{Forward, IsOpen, ServiceReply, Supervisor};
 use crate::link::ToWorker;
 
 /// An event that has passed every hook, for a service to answer.
@@ -67,6 +67,12 @@ impl std::fmt::Debug for Chunks {
 /// The session that a call is of.
 pub fn session_of(call: &Call) -> &Arc<SessionShared> {
     &call.chunks.shared
+}
+
+/// Whether the dispatch in which a call was made has yet to settle. A timer's call is in none.
+pub async fn is_dispatch_open(call: &Call) -> bool {
+    let Some((ask, _)) = call.chunks.ask else { return false };
+    call.chunks.supervisor.send(IsOpen(ask.conversation())).await.unwrap_or(false)
 }
 
 /// The control thread's runtime, whose pool does the blocking work of services.

@@ -53,6 +53,8 @@ pub struct ServiceReply(pub Id, pub Result<Value, Failure>);
 pub struct Probe(pub oneshot::Sender<()>);
 /// Has the worker put a new version of a Mod in the old one's place.
 pub struct Reload(pub ModIndex, pub Program, pub oneshot::Sender<Result<bool, LoadError>>);
+/// Asks whether a conversation has yet to settle.
+pub struct IsOpen(pub ConversationId);
 /// Ends the session.
 pub struct End(pub Error);
 
@@ -368,6 +370,18 @@ impl Handler<Reload> for Supervisor {
             self.send(ToWorker::Reload(at, Box::new((planned, program))));
             self.patrol_soon();
         }
+    }
+}
+
+impl actix::Message for IsOpen {
+    type Result = bool;
+}
+
+impl Handler<IsOpen> for Supervisor {
+    type Result = bool;
+
+    fn handle(&mut self, IsOpen(id): IsOpen, _: &mut Context<Self>) -> bool {
+        self.conversations.contains_key(&id)
     }
 }
 

@@ -61,6 +61,10 @@ impl Runner for TestHarness {
         plugin == self.test_place
     }
 
+    fn has_host(&self) -> bool {
+        false
+    }
+
     fn reloads_programs(&self) -> bool {
         true
     }

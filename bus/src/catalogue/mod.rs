@@ -93,6 +93,8 @@ pub struct Row {
     /// Whether a hook that names it hears only its own plugin's elements, unless its matcher has
     /// `plugin`.
     pub is_private: bool,
+    /// Whether a Mod's call goes straight to the host, which then raises the event for the hooks.
+    pub is_raised_by_host: bool,
     /// Whether a Mod's call gets that Mod as `origin`.
     pub is_stamped: bool,
     /// The event from whose hooks this method is refused.
@@ -174,6 +176,7 @@ impl Row {
             chunk: None,
             is_exact_only: false,
             is_private: false,
+            is_raised_by_host: false,
             is_stamped: false,
             not_within: None,
             is_gate: false,

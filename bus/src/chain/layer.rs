@@ -114,7 +114,8 @@ impl Chain {
                 || hook.matcher.as_ref().is_some_and(|matcher| matcher.field("plugin").is_some())
         };
         let is_own = || input.get("plugin").as_str() == Some(&members[id.plugin].name);
-        matches!(raising.end, super::RootEnd::OfRowAfter(only) if only != id.plugin)
+        (self.profile.catalogue[raising.event].is_raised_by_host && raising.origin().is_some())
+            || matches!(raising.end, super::RootEnd::OfRowAfter(only) if only != id.plugin)
             || (members[id.plugin].tier == Tier::User && raising.origin().is_some_and(is_operators))
             || (self.profile.catalogue[raising.event].is_private
                 && !hears_other_plugins()

@@ -63,6 +63,11 @@ impl Standard {
         Self::AskUserQuestion,
     ];
 
+    /// Whether no call of it changes anything.
+    pub fn is_read_only(self) -> bool {
+        matches!(self, Self::Read | Self::Glob | Self::Grep | Self::WebFetch | Self::WebSearch)
+    }
+
     /// Its name, and its arguments. An optional one ends in `?`, and one without a type is a string.
     fn signature(self) -> (&'static str, &'static str) {
         match self {

@@ -119,7 +119,7 @@ impl AttachedSession {
                     self.mods.command(&event.name, &event.text, &CancellationToken::new()).await?;
                 Outcome {
                     text: Some(output::inert(&result.text)),
-                    data: json!({ "prompt": result.prompt }),
+                    data: json!({ "prompt": result.prompt.as_ref().map(modrail::Prompt::text) }),
                     ..Outcome::default()
                 }
             }

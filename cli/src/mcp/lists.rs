@@ -160,7 +160,7 @@ impl Proxy {
             Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
             Ok(output) => Ok(json!(GetPromptResult::new(vec![PromptMessage::new_text(
                 Role::User,
-                output.prompt.unwrap_or(output.text)
+                output.prompt.as_ref().map_or(&*output.text, modrail::Prompt::text)
             )]))),
         }
     }

@@ -93,7 +93,7 @@ impl Host {
         config.is_interactive = terminal.is_some();
         config.capabilities =
             if terminal.is_some() { HostName::Repl } else { HostName::Headless }.capabilities();
-        config.tools = tools::definitions();
+        config.tools = tools::definitions(config.profile.profile()?.rules.has_standard_tools);
         config.built_in_commands = BUILT_INS.iter().map(|(name, ..)| (*name).to_owned()).collect();
         config.model = Model::name().unwrap_or_default();
         config.permission_mode = args.approval_mode.name_for_mods().to_owned();
@@ -273,10 +273,10 @@ impl Host {
     ) -> anyhow::Result<String> {
         match queued {
             Queued::Prompt(prompt) => self.prompt(prompt, cancel).await,
-            Queued::Command { name, args } => {
-                let result = self.mods().run_own_command(&name, &args).await?;
+            Queued::Command(command) => {
+                let result = self.mods().run_queued(command).await?;
                 match result.prompt {
-                    Some(prompt) => self.prompt(prompt.into(), cancel).await,
+                    Some(prompt) => self.prompt(prompt, cancel).await,
                     None => Ok(result.text),
                 }
             }
@@ -371,7 +371,7 @@ impl Host {
         };
         self.exit_code = result.exit_code;
         if let Some(prompt) = result.prompt {
-            return self.prompt(prompt.into(), cancel).await;
+            return self.prompt(prompt, cancel).await;
         }
         let site = Site::CommandOutput(name, args, &result.text);
         self.printer.set_reply_shown(self.agent.draw_row(&mods, site, &result.text).await);

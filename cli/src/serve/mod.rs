@@ -164,7 +164,7 @@ impl Server {
                 let output = output.map_err(engine_error)?;
                 let mut answer = json!({ "text": output.text });
                 if let Some(prompt) = output.prompt {
-                    answer["prompt"] = prompt.into();
+                    answer["prompt"] = prompt.text().into();
                 }
                 if let Some(code) = output.exit_code {
                     answer["exitCode"] = code.into();

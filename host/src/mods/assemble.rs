@@ -17,7 +17,9 @@ use super::grant_questions::GrantQuestions;
 use super::serving::LateHandle;
 use crate::home::{self, HeldCopies, Home, Installation, Owner, State};
 use crate::services::Authority;
-use crate::{Activation, Config, Consent, Error, Permissions, PluginSource, SessionBuilder, Tool};
+use crate::{
+    Activation, Capability, Config, Consent, Error, Permissions, PluginSource, SessionBuilder, Tool,
+};
 
 /// What the host layer keeps of the making of a session.
 pub(super) struct Assembly {
@@ -75,6 +77,13 @@ fn profile_of(config: &Config) -> Result<Profile, Error> {
     let run = profile.catalogue.find("command.run").map(|event| &profile.catalogue[event]);
     if let Some(row) = run.filter(|row| row.kind == crate::Kind::Shared) {
         profile.catalogue.insert(row.clone().ends(End::Host));
+    }
+    // Only the host layer has the conversation that hooks must be shown.
+    let compact = profile.catalogue.find("session.compact").map(|event| &profile.catalogue[event]);
+    if let Some(row) = compact.filter(|_| config.capabilities.contains(&Capability::Conversation)) {
+        let mut row = row.clone();
+        row.is_raised_by_host = true;
+        profile.catalogue.insert(row);
     }
     Ok(profile)
 }
@@ -159,6 +168,11 @@ impl Assembly {
     ) -> SessionBuilder {
         self.owners.insert(plugin.name().to_owned(), owner);
         if self.may_load(consent) {
+            if plugin.is_mod() && plugin.has_shell_hooks() {
+                let name = plugin.name();
+                self.warnings
+                    .push(format!("the shell hooks of {name} are not run, only its modules"));
+            }
             self.plugins.push(plugin.clone());
         }
         builder.plugin(plugin, consent)

@@ -3,10 +3,11 @@
 use modrail_bus::Value;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Happening, answer_with, text_of, texts_of};
-use super::markdown::MarkdownCommand;
+use super::markdown::MarkdownFile;
 use super::tools::provider;
 use super::{Mods, Prompt};
 use crate::{Capability, Error, Notice};
@@ -37,38 +38,32 @@ pub struct CommandResult {
     /// The exit status of a run that was only this command.
     pub exit_code: Option<u8>,
     /// The prompt to begin a turn with, if the command is one.
-    pub prompt: Option<String>,
+    pub prompt: Option<Prompt>,
 }
 
 /// What a Mod has submitted, for the host to take up once it is idle.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Queued {
     /// Give it to [`Mods::begin_turn`].
     Prompt(Prompt),
-    /// One of the host's commands, or one in Markdown.
-    Command {
-        /// Its name.
-        name: String,
-        /// What follows the name.
-        args: String,
-    },
+    /// Give it to [`Mods::run_queued`].
+    Command(QueuedCommand),
+}
+
+/// One of the host's commands, or one in Markdown, whose end a Mod is waiting for.
+#[derive(Debug)]
+pub struct QueuedCommand {
+    name: String,
+    args: String,
+    done: oneshot::Sender<Result<Json, String>>,
+}
+
+fn answer_of(text: &str) -> Json {
+    if text.is_empty() { json!({}) } else { json!({ "text": text }) }
 }
 
 impl Mods {
-    fn markdown_commands(&self) -> &[MarkdownCommand] {
-        self.shared.markdown_commands.get_or_init(|| {
-            let is_expanded =
-                self.session().shared().profile.catalogue.find("skill.prompt").is_some();
-            let plugins = self.shared.plugins.iter().filter(|_| is_expanded);
-            plugins.flat_map(MarkdownCommand::all_of).collect()
-        })
-    }
-
-    fn markdown_command(&self, name: &str) -> Option<&MarkdownCommand> {
-        self.markdown_commands().iter().find(|command| command.name == name)
-    }
-
     pub(super) fn plugin_commands(&self) -> Vec<CommandInfo> {
         let registered =
             self.session().commands().into_iter().filter(|command| !command.is_disabled);
@@ -80,12 +75,11 @@ impl Mods {
         });
         let written = self
             .markdown_commands()
-            .iter()
             .filter(|command| !self.settings().disables_command(&command.name));
         let written = written.map(|command| CommandInfo {
             name: command.name.clone(),
             plugin: command.plugin.clone(),
-            description: command.field("description").unwrap_or_default(),
+            description: command.description(),
             argument_hint: command.field("argument-hint"),
         });
         registered.chain(written).collect()
@@ -128,26 +122,29 @@ impl Mods {
             || self.markdown_command(name).is_some()
     }
 
+    /// Hooks on prompts hear what the user has typed, and then those on skills hear its text.
+    async fn run_markdown(&self, file: &MarkdownFile, args: &str) -> Result<CommandResult, Error> {
+        let command = format!("/{}", file.name);
+        let mut prompt = Prompt::from(format!("{command} {args}").trim_end());
+        // Another agent is handed the text, and its hooks hear that.
+        if self.has(Capability::Conversation)
+            && let Err(text) = self.hear(&mut prompt).await?
+        {
+            return Ok(CommandResult { text, ..CommandResult::default() });
+        }
+        // A hook may have changed the arguments, or have made an ordinary prompt of it.
+        if let Some(args) = prompt.text().strip_prefix(&command) {
+            let text = self.expand(file, args.trim()).await?;
+            prompt = prompt.expanded_to(text);
+        }
+        Ok(CommandResult { prompt: Some(prompt), ..CommandResult::default() })
+    }
+
     /// Runs `/clear`, `/compact` or a command in Markdown, past any `command.run` hooks.
-    pub async fn run_own_command(&self, name: &str, args: &str) -> Result<CommandResult, Error> {
+    async fn run_own_command(&self, name: &str, args: &str) -> Result<CommandResult, Error> {
         let mut result = CommandResult::default();
         match (name, self.markdown_command(name)) {
-            (_, Some(command)) => {
-                let text = command.prompt(args);
-                let input = || {
-                    json!({
-                        "skill": name,
-                        "text": text,
-                        "frontmatter": command.front_matter,
-                        "source": "plugin",
-                        "pluginName": command.plugin,
-                        "path": command.path.to_string_lossy(),
-                    })
-                };
-                let answer = self.pass("skill.prompt", input, None).await?;
-                result.prompt =
-                    Some(answer.map_or(text, |answer| text_of(answer.value.get("text"))));
-            }
+            (_, Some(file)) => return self.run_markdown(file, args).await,
             ("clear", None) => self.clear().await?,
             ("compact", None) => result.text = self.compact(args).await?,
             _ => return Err(Error::UnknownCommand(name.to_owned())),
@@ -160,7 +157,8 @@ impl Mods {
         &self,
         name: &str,
         args: &str,
-    ) -> Result<(Value, Option<String>), Error> {
+    ) -> Result<(Value, Option<Prompt>), Error> {
+        let name = self.markdown_command(name).map_or(name, |file| &file.name);
         if self.settings().disables_command(name) {
             return Err(Error::DisabledCommand(name.to_owned()));
         }
@@ -173,8 +171,7 @@ impl Mods {
             let event = session.command_event(name, args)?;
             self.open("command.run", || event.to_json())?
         };
-        let answer_of =
-            |text: &str| if text.is_empty() { json!({}) } else { json!({ "text": text }) };
+
         let Some(mut open) = opened else {
             let result = self.run_own_command(name, args.trim()).await?;
             return Ok((
@@ -262,6 +259,33 @@ impl Mods {
         state.queued.push_back(queued);
         self.notify(Notice::Queued);
         Ok(())
+    }
+
+    /// Queues a Mod's call of a command that no hook has answered. It gives what will come of it.
+    pub(super) fn queue_command(
+        &self,
+        name: &str,
+        args: &str,
+    ) -> Result<oneshot::Receiver<Result<Json, String>>, String> {
+        let ([name, args], (done, ended)) = ([name, args].map(str::to_owned), oneshot::channel());
+        self.enqueue(Queued::Command(QueuedCommand { name, args, done })).map(|()| ended)
+    }
+
+    /// Runs a command that a Mod has asked for, and lets that Mod go on.
+    pub async fn run_queued(&self, command: QueuedCommand) -> Result<CommandResult, Error> {
+        let QueuedCommand { name, args, done } = command;
+        let result = match self.markdown_command(&name) {
+            Some(file) => self.expand(file, &args).await.map(|text| CommandResult {
+                prompt: Some(Prompt::from(text)),
+                ..CommandResult::default()
+            }),
+            None => self.run_own_command(&name, &args).await,
+        };
+        let _ = done
+            .send(result.as_ref().map(|result| answer_of(&result.text)).map_err(Error::to_string));
+        // What it does next, such as submitting a prompt, is then queued before the host looks again.
+        self.session().idle().await;
+        result
     }
 
     /// The next thing that a Mod has submitted. [`Notice::Queued`] tells when there is one.

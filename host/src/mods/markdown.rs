@@ -1,4 +1,4 @@
-//! A plugin's commands and skills that are written in Markdown. Each is a prompt.
+//! A plugin's commands, skills and types of subagent that are written in Markdown.
 
 use std::path::{Path, PathBuf};
 
@@ -6,70 +6,162 @@ use modrail_compiler::Plugin;
 use serde_json::{Map, Value as Json};
 use walkdir::WalkDir;
 
+use super::Mods;
+
 const LARGEST_FILE: u64 = 256 << 10;
 const MOST_IN_PLUGIN: usize = 512;
 
-pub(super) struct MarkdownCommand {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Command,
+    Skill,
+    Agent,
+}
+
+pub(super) struct MarkdownFile {
+    pub kind: Kind,
     /// `plugin:name`.
     pub name: String,
     pub plugin: String,
     pub path: PathBuf,
-    /// The fields of its front matter that are one line each.
     pub front_matter: Map<String, Json>,
-    body: String,
+    pub body: String,
 }
 
-impl MarkdownCommand {
-    fn read(plugin: &Plugin, name: &str, path: &Path) -> Option<Self> {
+/// One field's value, from what follows its colon and the lines beneath.
+fn field_value(rest: &str, lines: &[&str]) -> Json {
+    let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+    let items: Option<Vec<_>> =
+        lines.iter().map(|line| line.strip_prefix("- ").map(unquoted)).collect();
+    match (rest, items) {
+        ("true" | "false", _) => (rest == "true").into(),
+        ("", Some(items)) if !items.is_empty() => items.into(),
+        (">" | "|", _) => (lines.join(if rest == ">" { " " } else { "\n" }) + "\n").into(),
+        (">-" | "|-", _) => lines.join(if rest == ">-" { " " } else { "\n" }).into(),
+        _ => unquoted(&[&[rest], lines].concat().join(" ")).into(),
+    }
+}
+
+/// Published front matter is often not valid YAML, as in `argument-hint: [a] [b]`, and Claude Code
+/// takes it all the same. So this reads only fields of text, flags and lists, and refuses nothing.
+fn front_matter(head: &str) -> Map<String, Json> {
+    let lines: Vec<_> = head.lines().filter(|line| !line.starts_with('#')).collect();
+    let fields = lines.chunk_by(|_, next| next.is_empty() || next.starts_with([' ', '\t', '-']));
+    let field = |lines: &[&str]| {
+        let (key, rest) = lines[0].split_once(':')?;
+        let more: Vec<_> =
+            lines[1..].iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+        Some((key.to_owned(), field_value(rest.trim(), &more)))
+    };
+    fields.filter_map(field).collect()
+}
+
+/// The files in or at a place of the plugin. Links are not followed, since they could draw any of
+/// the user's files into a request.
+fn files_at(plugin: &Plugin, place: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let (root, path) = (plugin.root(), plugin.root().join(place));
+    let real = root.canonicalize().ok().zip(path.canonicalize().ok());
+    let is_inside = real.is_some_and(|(root, path)| path.starts_with(root));
+    let walk = WalkDir::new(path).follow_root_links(false).max_depth(3).sort_by_file_name();
+    let entries = is_inside.then_some(walk).into_iter().flatten().flatten();
+    let files =
+        entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path);
+    files.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+}
+
+impl MarkdownFile {
+    fn read(plugin: &Plugin, kind: Kind, place: &str, path: &Path) -> Option<Self> {
+        let name = match kind {
+            Kind::Skill => {
+                path.parent().filter(|_| path.ends_with("SKILL.md"))?.file_name()?.as_ref()
+            }
+            _ if plugin.root().join(place) == path => path.file_name()?.as_ref(),
+            _ => path.strip_prefix(plugin.root().join(place)).ok()?,
+        };
+        let name = Path::to_str(name)?.trim_end_matches(".md").replace('/', ":");
         path.metadata().ok().filter(|file| file.len() <= LARGEST_FILE)?;
         let text = String::from_utf8_lossy(&std::fs::read(path).ok()?).replace("\r\n", "\n");
         let text = text.trim_start_matches('\u{feff}');
         let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
         let (head, body) = parts.unwrap_or(("", text));
-        let fields = head
-            .lines()
-            .filter(|line| !line.starts_with([' ', '#']))
-            .filter_map(|line| line.split_once(':'));
-        let field = |(key, value): (&str, &str)| {
-            (key.to_owned(), value.trim().trim_matches(['"', '\'']).into())
-        };
+        let front_matter = front_matter(head);
+        let given =
+            front_matter.get("name").and_then(Json::as_str).filter(|_| kind != Kind::Command);
         Some(Self {
-            name: format!("{}:{name}", plugin.name()),
+            kind,
+            name: format!("{}:{}", plugin.name(), given.unwrap_or(&name)),
             plugin: plugin.name().to_owned(),
             path: path.to_owned(),
-            front_matter: fields.map(field).collect(),
+            front_matter,
             body: body.trim().replace("${CLAUDE_PLUGIN_ROOT}", &plugin.root().to_string_lossy()),
         })
     }
 
-    /// `commands/NAME.md` and `skills/NAME/SKILL.md`. Links are not followed, since they could
-    /// draw any of the user's files into a request.
-    pub fn all_of(plugin: &Plugin) -> Vec<Self> {
-        let files = |folder: &str| {
-            let walk =
-                WalkDir::new(plugin.root().join(folder)).follow_root_links(false).max_depth(3);
-            let entries = walk.sort_by_file_name().into_iter().flatten();
-            entries.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
-        };
-        let commands = files("commands").filter_map(|path| {
-            let inside = path.strip_prefix(plugin.root().join("commands")).ok()?.to_str()?;
-            Self::read(plugin, &inside.strip_suffix(".md")?.replace('/', ":"), &path)
-        });
-        let skills = files("skills")
-            .filter(|path| path.ends_with("SKILL.md"))
-            .filter_map(|path| Self::read(plugin, path.parent()?.file_name()?.to_str()?, &path));
-        commands.chain(skills).take(MOST_IN_PLUGIN).collect()
+    /// Those in the folders `commands`, `skills` and `agents`, and at the paths that the manifest
+    /// gives under these names.
+    fn all_of(plugin: &Plugin) -> Vec<Self> {
+        let mut found: Vec<Self> = Vec::new();
+        for (kind, key) in
+            [(Kind::Command, "commands"), (Kind::Skill, "skills"), (Kind::Agent, "agents")]
+        {
+            for place in std::iter::once(key).chain(plugin.declared_paths(key)) {
+                for path in files_at(plugin, place) {
+                    if found.len() < MOST_IN_PLUGIN && found.iter().all(|file| file.path != path) {
+                        found.extend(Self::read(plugin, kind, place, &path));
+                    }
+                }
+            }
+        }
+        found
     }
 
     pub fn field(&self, key: &str) -> Option<String> {
-        self.front_matter.get(key)?.as_str().map(str::to_owned)
+        Some(self.front_matter.get(key)?.as_str()?.trim().to_owned())
     }
 
-    pub fn prompt(&self, args: &str) -> String {
-        if self.body.contains("$ARGUMENTS") || args.is_empty() {
-            self.body.replace("$ARGUMENTS", args)
-        } else {
-            format!("{}\n\nARGUMENTS: {args}", self.body)
+    pub fn description(&self) -> String {
+        self.field("description")
+            .unwrap_or_else(|| self.body.lines().next().unwrap_or_default().to_owned())
+    }
+
+    /// The body with its placeholders filled. What is filled in is not searched again.
+    pub fn prompt(&self, args: &str, session_id: &str) -> String {
+        let words =
+            shlex::split(args).unwrap_or_else(|| args.split_whitespace().map(Into::into).collect());
+        let folder = self.path.parent().unwrap_or(&self.path).to_string_lossy();
+        let mut prompt = match self.kind {
+            Kind::Skill => format!("The files of this skill are in {folder}\n\n"),
+            _ => String::new(),
+        };
+        let mut has_arguments = args.is_empty();
+        let mut pieces = self.body.split('$');
+        prompt.extend(pieces.next());
+        for piece in pieces {
+            let indexed = piece.strip_prefix("ARGUMENTS[").and_then(|rest| rest.split_once(']'));
+            let numbered = piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
+            let (number, after) = indexed.unwrap_or(numbered);
+            let argument = match number.parse::<usize>() {
+                Ok(at) => words.get(at).map(|word| (word.as_str(), after)),
+                Err(_) => piece.strip_prefix("ARGUMENTS").map(|rest| (args, rest)),
+            };
+            has_arguments |= argument.is_some();
+            let (value, rest) = (argument.or(indexed.map(|(_, rest)| ("", rest))))
+                .or_else(|| Some((&*folder, piece.strip_prefix("{CLAUDE_SKILL_DIR}")?)))
+                .or_else(|| Some((session_id, piece.strip_prefix("{CLAUDE_SESSION_ID}")?)))
+                .unwrap_or(("$", piece));
+            prompt.extend([value, rest]);
         }
+        if has_arguments { prompt } else { format!("{prompt}\n\nARGUMENTS: {args}") }
+    }
+}
+
+impl Mods {
+    pub(super) fn markdown_files(&self) -> &[MarkdownFile] {
+        self.shared.markdown_files.get_or_init(|| {
+            let is_expanded =
+                self.session().shared().profile.catalogue.find("skill.prompt").is_some();
+            let plugins = self.shared.plugins.iter().filter(|_| is_expanded);
+            plugins.flat_map(MarkdownFile::all_of).collect()
+        })
     }
 }

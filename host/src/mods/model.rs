@@ -217,3 +217,8 @@ impl Usage {
         })
     }
 }
+
+/// These name a size of model and no model, so they mean the host's own.
+pub(super) fn is_model_alias(name: &str) -> bool {
+    matches!(name, "haiku" | "sonnet" | "opus" | "inherit" | "default")
+}

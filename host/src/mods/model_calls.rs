@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value as Json, json};
 
+use super::transcript::Transcript;
 use super::{Message, ModelReply, ModelRequest, Mods, Usage};
 use crate::services::refuse_fields;
 
@@ -91,9 +92,8 @@ impl Mods {
         Ok(labels.into_iter().find(|label| label.eq_ignore_ascii_case(said)).into())
     }
 
-    /// The conversation so far with one more message, as a request that changes nothing.
-    pub(super) fn side_request(&self, prompt: &str) -> Option<ModelRequest> {
-        let mut fork = self.transcript().lock().fork();
+    /// A copy of a conversation with one more message, as a request that changes nothing.
+    pub(super) fn side_request(&self, mut fork: Transcript, prompt: &str) -> Option<ModelRequest> {
         fork.rows().next()?;
         fork.note(prompt.to_owned());
         let state = self.state();
@@ -106,7 +106,8 @@ impl Mods {
     }
 
     pub(super) async fn fork_for_mod(&self, input: &Json) -> Json {
-        match self.side_request(text(input, "prompt")) {
+        let fork = self.transcript().lock().fork();
+        match self.side_request(fork, text(input, "prompt")) {
             Some(request) => self.answer_mod(request, input).await,
             None => json!({ "isAnswered": false, "reason": "nothing-to-fork" }),
         }

@@ -20,6 +20,8 @@ pub struct Prompt {
     context: Vec<String>,
     /// The Mod that has submitted it, in which case the `prompt.submit` hooks have heard it.
     plugin: Option<String>,
+    /// Whether the hooks on prompts have heard what was typed for it, as for a command in Markdown.
+    is_heard: bool,
     cancel: Option<CancellationToken>,
     is_new_conversation: bool,
 }
@@ -27,13 +29,25 @@ pub struct Prompt {
 impl<T: Into<String>> From<T> for Prompt {
     fn from(text: T) -> Self {
         let (context, plugin, cancel) = Default::default();
-        Self { text: text.into(), context, plugin, cancel, is_new_conversation: false }
+        Self {
+            text: text.into(),
+            context,
+            plugin,
+            cancel,
+            is_heard: false,
+            is_new_conversation: false,
+        }
     }
 }
 
 impl Prompt {
     pub(super) fn of_mod(text: &str, context: Vec<String>, plugin: &str) -> Self {
         Self { context, plugin: Some(plugin.to_owned()), ..text.into() }
+    }
+
+    /// The same prompt with the text that a command has made of it.
+    pub(super) fn expanded_to(self, text: String) -> Self {
+        Self { text, ..self }
     }
 
     /// Aborts the turn when `token` is cancelled.
@@ -122,18 +136,18 @@ impl Mods {
         Ok(Ok(()))
     }
 
-    /// Shows a prompt to the Mods, and begins its turn unless one of them drops it.
-    pub async fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<Begun, Error> {
-        let mut prompt = prompt.into();
-        let cancel = prompt.cancel.as_ref().unwrap_or(&self.shared.closed).child_token();
-        if prompt.plugin.is_none() {
-            let submitted = cancel.run_until_cancelled(self.submit(&mut prompt)).await;
-            if let Err(reason) = submitted.ok_or(Error::Cancelled)?? {
-                return Ok(Begun::Dropped(reason));
-            }
+    /// Shows a prompt to the hooks on prompts, unless they have heard it. An error is a drop.
+    pub(super) async fn hear(&self, prompt: &mut Prompt) -> Result<Result<(), String>, Error> {
+        if std::mem::replace(&mut prompt.is_heard, true) {
+            return Ok(Ok(()));
+        }
+        if prompt.plugin.is_none()
+            && let Err(reason) = self.submit(prompt).await?
+        {
+            return Ok(Err(reason));
         }
         let facts = || json!({ "prompt": prompt.text });
-        let answer = self.classic("UserPromptSubmit", facts, Some(&cancel)).await?;
+        let answer = self.classic("UserPromptSubmit", facts, None).await?;
         let honoured = [
             "block",
             "suppressOriginalPrompt",
@@ -146,16 +160,27 @@ impl Mods {
             .text("block")
             .map(|why| format!("{} blocked the prompt: {why}", answer.plugin()));
         if let Some(reason) = blocked.or(answer.stop_reason()) {
-            return Ok(Begun::Dropped(reason));
+            return Ok(Err(reason));
         }
         prompt.context.extend(answer.context());
+        Ok(Ok(()))
+    }
 
+    /// Shows a prompt to the Mods, and begins its turn unless one of them drops it.
+    pub async fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<Begun, Error> {
+        let mut prompt = prompt.into();
+        let cancel = prompt.cancel.as_ref().unwrap_or(&self.shared.closed).child_token();
+        let heard = cancel.run_until_cancelled(self.hear(&mut prompt)).await;
+        if let Err(reason) = heard.ok_or(Error::Cancelled)?? {
+            return Ok(Begun::Dropped(reason));
+        }
         let origin = self.prompt_origin(prompt.plugin.as_deref());
         let row = Appending { door: "prompt", role: "user", origin, agent_id: None };
         let text = self.append_text(row, prompt.text, Some(&cancel)).await?;
         let (transcript, is_first) = self.transcript_for(prompt.is_new_conversation).await;
         if is_first {
             let blocks = self.context_blocks(&cancel).await?;
+            self.state().context_blocks = Some(blocks.clone());
             self.add_notes(&transcript, blocks).await;
         }
         transcript.lock().settle();

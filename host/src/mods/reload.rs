@@ -17,8 +17,9 @@ impl Mods {
     /// The Mod whose code a file is, if that is all that a change to it can alter.
     fn owner_of_code(&self, file: &Path) -> Option<ModIndex> {
         let mods = self.session().shared().mods.iter().enumerate();
-        let owners = mods.filter(|(_, planned)| file.starts_with(planned.root()));
-        let (at, _) = owners.max_by_key(|(_, planned)| planned.root().as_os_str().len())?;
+        let roots =
+            mods.filter_map(|(at, planned)| Some((planned.root().canonicalize().ok()?, at)));
+        let (_, at) = roots.filter(|(root, _)| file.starts_with(root)).max()?;
         // Manifests decide on the order of the Mods, and on their options.
         file.extension().is_some_and(|extension| extension != "json").then_some(at)
     }

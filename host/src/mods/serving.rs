@@ -1,8 +1,9 @@
 //! The methods of `$` that are answered from what the host layer has seen, or by the host's agent.
 
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
-use modrail_actors::control::services::{Call, Services};
+use modrail_actors::control::services::{Call, Services, is_dispatch_open};
 use modrail_bus::Value;
 use modrail_bus::tool::Standard;
 use serde_json::{Value as Json, json};
@@ -57,7 +58,7 @@ const FACTS: &[(&str, Fact)] = &[
 #[derive(Debug, Clone, Copy)]
 enum Errand {
     ListCommands,
-    RunCommand,
+
     SetOption,
     Compose,
     Complete,
@@ -77,7 +78,6 @@ enum Errand {
 
 const ERRANDS: &[(&str, Errand)] = &[
     ("command.list", Errand::ListCommands),
-    ("command.run", Errand::RunCommand),
     ("config.set", Errand::SetOption),
     ("prompt.compose", Errand::Compose),
     ("model.complete", Errand::Complete),
@@ -113,8 +113,37 @@ fn soft_answer(method: &str) -> Option<Json> {
     })
 }
 
+const ENDED: &str = "the session is not running";
+
+/// The end of `command.run`, which no hook has answered. It waits until the command has run.
+async fn run_command(mods: Option<Mods>, call: Call) -> Served {
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let (mods, name) = (mods.ok_or(ENDED)?, call.text("command").to_owned());
+    let (reader, asked) = (mods.clone(), name.clone());
+    let is_own = off_control_thread(async move { reader.is_own_command(&asked) }).await;
+    if call.plugin.is_none() || is_own != Some(true) {
+        return Err(format!("no hook answered command.run for /{name}"));
+    }
+    let mut ended = mods.queue_command(&name, call.text("args"))?;
+    loop {
+        match tokio::time::timeout(PATIENCE, &mut ended).await {
+            Ok(ended) => return ended.map_err(|_| format!("/{name} was not run"))?,
+            // A hook that waits here would keep the host from ever getting to the command.
+            Err(_) if is_dispatch_open(&call).await => return Ok(json!({})),
+            Err(_) => {}
+        }
+    }
+}
+
 pub(super) fn install(services: &mut Services, config: &Config, late: &LateHandle) {
-    const ENDED: &str = "the session is not running";
+    let is_served = |method: &str| {
+        let serves = |capability: &Capability| capability.serves().any(|served| served == method);
+        !Capability::ALL.iter().any(serves) || config.capabilities.iter().any(serves)
+    };
+    if is_served("command.run") {
+        let late = Arc::clone(late);
+        services.offer("command.run", move |call| run_command(upgrade(&late), call));
+    }
     for (method, fact) in FACTS {
         let late = Arc::clone(late);
         services.offer(method, move |call| {
@@ -123,11 +152,7 @@ pub(super) fn install(services: &mut Services, config: &Config, late: &LateHandl
             )
         });
     }
-    for (method, errand) in ERRANDS {
-        let serves = |capability: &Capability| capability.serves().any(|served| served == *method);
-        if Capability::ALL.iter().any(serves) && !config.capabilities.iter().any(serves) {
-            continue;
-        }
+    for (method, errand) in ERRANDS.iter().filter(|(method, _)| is_served(method)) {
         let late = Arc::clone(late);
         services.offer(method, move |call| {
             let mods = upgrade(&late);
@@ -250,8 +275,8 @@ impl Mods {
         if !self.has(Capability::Drawing) {
             return Ok(json!({ "isPlaced": false, "reason": "this host draws no panes" }));
         }
-        let [id, title, plugin] =
-            [call.text("id"), call.text("title"), call.caller()].map(str::to_owned);
+        let title = call.input["title"].as_str().unwrap_or(call.text("id"));
+        let [id, title, plugin] = [call.text("id"), title, call.caller()].map(str::to_owned);
         self.open_pane(Pane { id, title, plugin })?;
         Ok(json!({ "isPlaced": true }))
     }
@@ -266,7 +291,7 @@ impl Mods {
         let input = &call.input;
         Ok(match errand {
             Errand::ListCommands => self.commands_for_mods(),
-            Errand::RunCommand => self.queue_command(&call)?,
+
             Errand::SetOption if call.rewritten_by.iter().any(|other| other != call.caller()) => {
                 json!({ "deny": "no Mod may rewrite another's option" })
             }
@@ -283,24 +308,10 @@ impl Mods {
             Errand::Complete => self.complete_for_mod(input).await?,
             Errand::Classify => self.classify_for_mod(input).await?,
             Errand::Fork => self.fork_for_mod(input).await,
-            Errand::Compact => {
-                if self
-                    .state()
-                    .running_turns
-                    .values()
-                    .any(|turn| turn.upgrade().is_some_and(|turn| turn.agent_id.is_none()))
-                {
-                    return Ok(json!({ "skip": "a turn is running" }));
-                }
-                let answer = self
-                    .summarise(call.text("instructions"))
-                    .await
-                    .map_err(|error| error.to_string())?;
-                if let Some(messages) = answer.get("messages") {
-                    self.replace_conversation(&Value::from_json(messages).unwrap_or_default());
-                }
-                answer
-            }
+            Errand::Compact => self
+                .compact_for_mod(call.text("instructions"))
+                .await
+                .map_err(|why| why.to_string())?,
             Errand::CallTool if call.text("tool") == Standard::AskUserQuestion.name() => {
                 self.ask_user(&call).await
             }
@@ -319,7 +330,7 @@ impl Mods {
                 answer
             }
             Errand::CheckTool => self.own_verdict(&call).await.to_answer().to_json(),
-            Errand::Spawn => match self.spawn(input) {
+            Errand::Spawn => match self.spawn(input, call.plugin.as_deref()) {
                 Ok(spawned) => {
                     let answer = json!({ "model": spawned.model, "agentId": spawned.id });
                     let mods = self.clone();
@@ -345,16 +356,6 @@ impl Mods {
             Errand::ReadDraft => draft_for_mods(&agent.draft()),
             Errand::Suggest => json!({ "isShown": agent.suggest(call.text("text")) }),
         })
-    }
-
-    /// The end of `command.run`, which no hook has answered.
-    fn queue_command(&self, call: &Call) -> Served {
-        let name = call.text("command").to_owned();
-        if call.plugin.is_none() || !self.is_own_command(&name) {
-            return Err(format!("no hook answered command.run for /{name}"));
-        }
-        self.enqueue(Queued::Command { name, args: call.text("args").to_owned() })?;
-        Ok(json!({}))
     }
 
     /// What the host would say to a call, before any Mod has.

@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use tokio::sync::mpsc;
 
 use super::events::{Answered, Happening, OpenDispatch, answer_with, text_of};
+use super::model::is_model_alias;
 use super::transcript::{Appending, Row, text_block, text_in};
 use super::{
     Message, ModelReply, ModelRequest, Progress, ReplySink, StopReason, ToolUse, Turn,
@@ -219,10 +220,16 @@ impl Turn {
             course.usage = course.usage.plus(reply.usage.unwrap_or_default());
             course.model = model.or(course.model.take());
         }
-        if let Some(usage) = reply.usage.filter(|_| self.state.agent_id.is_none()) {
-            self.mods.state().context_tokens = Some(usage.context_tokens());
-        }
+        self.note_context(&reply);
         self.state.transcript.lock().push(Row::of(Message::Assistant(reply)));
+    }
+
+    fn note_context(&self, reply: &ModelReply) {
+        match (reply.usage, &self.state.agent_id) {
+            (Some(usage), None) => self.mods.state().context_tokens = Some(usage.context_tokens()),
+            (Some(usage), Some(agent)) => self.mods.note_subagent_usage(agent, usage),
+            (None, _) => {}
+        }
     }
 
     /// The end of the chain: the model's reply as chunks, and then as the step's result.
@@ -240,7 +247,12 @@ impl Turn {
             let reply = loop {
                 let mut text = match replying.next().await {
                     Piece::Text(text) => text,
-                    Piece::Done(reply) => break reply?,
+                    Piece::Done(Ok(reply)) => break reply,
+                    Piece::Done(Err(error)) => {
+                        // A failed request is a result to a hook, and its code after `next` still runs.
+                        answer_with(&end, &self.result_of(&end, None));
+                        return Ok(Err(error));
+                    }
                 };
                 while !text.is_empty() {
                     let rest = text.split_off(text.floor_char_boundary(LONGEST_CHUNK));
@@ -256,24 +268,29 @@ impl Turn {
             let usage = reply.usage.unwrap_or_default().for_mods(&model);
             send(json!({ "kind": "stop", "stopReason": reply.stop_name(), "usage": usage }))
                 .await?;
-            answer_with(
-                &end,
-                &json!({
-                    "turnId": self.id(),
-                    "index": end.input.get("index").to_json(),
-                    "answer": reply.text,
-                    "toolUses": self.uses_of(&reply),
-                    "stopReason": reply.stop_name(),
-                    "usage": usage,
-                }),
-            );
-            Ok(reply)
+            self.note_context(&reply);
+            self.state.transcript.lock().show_early(reply.clone());
+            answer_with(&end, &self.result_of(&end, Some(&reply)));
+            Ok(Ok(reply))
         };
         let served: Result<_, ModelError> = end.withdrawn.run_until_cancelled(served).await?;
         if let Err(error) = &served {
             end.answer(Err(error.to_string()));
         }
-        Some((served, model))
+        Some((served.flatten(), model))
+    }
+
+    /// What `next` gives a hook for a reply, or for a request that has failed.
+    fn result_of(&self, end: &EndRequest, reply: Option<&ModelReply>) -> Json {
+        let model = text_of(end.input.get("model"));
+        json!({
+            "turnId": self.id(),
+            "index": end.input.get("index").to_json(),
+            "answer": reply.map_or("", |reply| &reply.text),
+            "toolUses": reply.map_or(json!([]), |reply| self.uses_of(reply)),
+            "stopReason": reply.map(ModelReply::stop_name),
+            "usage": reply.map(|reply| reply.usage.unwrap_or_default().for_mods(&model)),
+        })
     }
 
     fn spelt_for_mods(&self, call: &ToolUse) -> (String, String) {
@@ -313,8 +330,10 @@ impl Turn {
             };
             match happening {
                 Happening::End(end) => {
-                    let request =
-                        ModelRequest { model: text_of(end.input.get("model")), ..request.clone() };
+                    let named =
+                        end.input.get("model").as_str().filter(|name| !is_model_alias(name));
+                    let name = named.unwrap_or(&request.model).to_owned();
+                    let request = ModelRequest { model: name, ..request.clone() };
                     serving.push(self.serve_end(end, Replying::start(request, &mut model)));
                 }
                 Happening::Chunk(chunk) => self.gather(&mut gathered, &chunk),
@@ -325,6 +344,8 @@ impl Turn {
         match (answer, original) {
             (Err(Error::Rejected(_)), Err(error)) => Err(error.into()),
             (Err(error), _) => Err(error),
+            // Unless a hook has made up for it, the failure stands.
+            (Ok(answer), Err(error)) if answer.text("stopReason").is_none() => Err(error.into()),
             (Ok(answer), original) => {
                 Ok((self.reply_of(&answer, gathered, original.unwrap_or_default()), asked))
             }

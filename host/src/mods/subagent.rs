@@ -1,52 +1,65 @@
 //! The `Agent` tool: a task for another loop of the same model, with a conversation of its own.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use modrail_bus::Value;
+
 use modrail_bus::tool::Standard;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Happening, answer_with};
+use super::model::is_model_alias;
+use super::subagent_types::{GENERAL, SubagentType};
 use super::tools::provider;
-use super::transcript::{Row, Transcript, text_block};
+use super::transcript::{Appending, Row, Transcript, text_block};
 use super::{
-    Message, Mods, ToolDefinition, ToolInput, ToolResponse, Turn, TurnEnd, TurnEndReason, new_id,
-    now_ms,
+    Message, Mods, ToolDefinition, ToolInput, ToolResponse, Turn, TurnEnd, TurnEndReason, Usage,
+    new_id, now_ms,
 };
 use crate::{Capability, Error};
 
-const GENERAL: &str = "general-purpose";
-const GENERAL_INSTRUCTIONS: &str =
-    "Do the task with the tools, and then report what you found or did.";
 const MOST_AT_ONCE: usize = 8;
 /// The ones that have ended are forgotten past this many, oldest first.
 const MOST_LISTED: usize = 64;
-const MOST_TYPES: usize = 64;
+const RUNNING: &str = "running";
 
-struct Subagent {
+pub(super) struct Subagent {
     id: String,
+    name: Option<String>,
     description: String,
-    kind: String,
+    kind: Arc<SubagentType>,
     model: String,
+    /// The Mod that has started it. One of the model's is listed only while it runs.
+    spawned_by: Option<String>,
     status: &'static str,
     started_at: u64,
+    last_usage: Usage,
     transcript: Arc<Mutex<Transcript>>,
 }
 
-struct SubagentType {
-    plugin: String,
-    description: String,
-    instructions: String,
-}
+impl Subagent {
+    fn tokens(&self) -> u64 {
+        self.last_usage.context_tokens().saturating_add(self.last_usage.output_tokens)
+    }
 
-#[derive(Default)]
-pub(super) struct Subagents {
-    started: Vec<Subagent>,
-    types: BTreeMap<String, SubagentType>,
+    /// The result of the `Agent` tool.
+    fn report(&self, prompt: &str, end: &TurnEnd) -> Json {
+        let is_result = |row: &&Row| matches!(*row.message, Message::ToolResult { .. });
+        json!({
+            "status": "completed",
+            "agentId": self.id,
+            "agentType": self.kind.name,
+            "resolvedModel": self.model,
+            "prompt": prompt,
+            "content": [text_block(&end.answer)],
+            "totalDurationMs": end.duration.as_millis() as u64,
+            "totalToolUseCount": self.transcript.lock().rows().filter(is_result).count(),
+            "totalTokens": self.tokens(),
+            "usage": self.last_usage.for_mods(&self.model),
+        })
+    }
 }
 
 /// A subagent that has its id, and has yet to run.
@@ -54,19 +67,16 @@ pub(super) struct Spawned {
     pub id: String,
     pub model: String,
     prompt: String,
-    instructions: String,
+    kind: Arc<SubagentType>,
     transcript: Arc<Mutex<Transcript>>,
 }
 
-/// Marks a subagent as ended, also if its future is dropped.
-struct Running<'a>(&'a Mods, &'a str, &'static str);
+/// Marks a subagent as killed unless its turn has ended, also if its future is dropped.
+struct Running<'a>(&'a Mods, &'a str);
 
 impl Drop for Running<'_> {
     fn drop(&mut self) {
-        for agent in self.0.state().subagents.started.iter_mut().filter(|agent| agent.id == self.1)
-        {
-            agent.status = self.2;
-        }
+        self.0.note_subagent_end(self.1, &TurnEndReason::Aborted);
     }
 }
 
@@ -94,40 +104,38 @@ impl Mods {
         }
     }
 
-    /// The types that the `agent.offer` hooks let the model know of.
-    pub(super) async fn describe_subagents(
-        &self,
-        cancel: Option<&CancellationToken>,
-    ) -> Result<String, Error> {
-        let mut types = vec![(GENERAL.to_owned(), "Any task.".to_owned(), None)];
-        for (name, kind) in &self.state().subagents.types {
-            types.push((name.clone(), kind.description.clone(), Some(kind.plugin.clone())));
-        }
-        let mut lines = String::new();
-        for (name, description, plugin) in types {
-            let input = || {
-                json!({
-                    "agent": name,
-                    "description": description,
-                    "source": if plugin.is_some() { "plugin" } else { "built-in" },
-                    "provider": provider(plugin.as_deref()),
-                })
-            };
-            let answer =
-                self.raise("agent.offer", input, || json!({ "isOffered": true }), cancel).await?;
-            if answer.is_none_or(|answer| *answer.value.get("isOffered") == Value::Bool(true)) {
-                lines += &format!("\n- {name}: {description}");
+    fn with_subagent<T>(&self, id: &str, work: impl FnOnce(&mut Subagent) -> T) -> Option<T> {
+        self.state().subagents.iter_mut().find(|agent| agent.id == id).map(work)
+    }
+
+    pub(super) fn subagent_type(&self, id: &str) -> Option<Arc<SubagentType>> {
+        self.with_subagent(id, |agent| Arc::clone(&agent.kind))
+    }
+
+    /// Adds the fields that a classic event has in a subagent.
+    pub(super) fn in_subagent(&self, mut facts: Json, id: Option<&str>) -> Json {
+        if let Some(id) = id {
+            facts["agent_id"] = id.into();
+            if let Some(kind) = self.subagent_type(id) {
+                facts["agent_type"] = kind.name.as_str().into();
             }
         }
-        Ok(lines)
+        facts
     }
 
-    fn with_subagent<T>(&self, id: &str, read: impl FnOnce(&Subagent) -> T) -> Option<T> {
-        self.state().subagents.started.iter().find(|agent| agent.id == id).map(read)
+    pub(super) fn note_subagent_usage(&self, id: &str, usage: Usage) {
+        self.with_subagent(id, |agent| agent.last_usage = usage);
     }
 
-    pub(super) fn subagent_type(&self, id: &str) -> String {
-        self.with_subagent(id, |agent| agent.kind.clone()).unwrap_or_default()
+    pub(super) fn note_subagent_end(&self, id: &str, reason: &TurnEndReason) {
+        self.with_subagent(id, |agent| {
+            agent.status = match reason {
+                _ if agent.status != RUNNING => agent.status,
+                TurnEndReason::Answered => "idle",
+                TurnEndReason::Aborted => "killed",
+                TurnEndReason::Failed(_) => "failed",
+            }
+        });
     }
 
     pub(super) fn subagent_transcript(&self, id: &str) -> Option<Arc<Mutex<Transcript>>> {
@@ -141,23 +149,30 @@ impl Mods {
 
     pub(super) fn list_subagents(&self) -> Json {
         let describe = |agent: &Subagent| {
-            json!({
+            let mut listed = json!({
                 "id": agent.id,
                 "description": agent.description,
                 "label": agent.description,
-                "type": agent.kind,
+                "type": agent.kind.name,
                 "status": agent.status,
-                "taskStatus": agent.status,
+                "taskStatus": if agent.status == "idle" { "completed" } else { agent.status },
                 "kind": "local_agent",
                 "model": agent.model,
                 "startTime": agent.started_at,
                 "cwd": self.workspace().to_string_lossy(),
-                "tokenCount": 0,
+                "tokenCount": agent.tokens(),
                 "tokenSamples": [],
                 "hasRow": false,
-            })
+            });
+            for (key, text) in [("name", &agent.name), ("spawnedBy", &agent.spawned_by)] {
+                if let Some(text) = text {
+                    listed[key] = text.as_str().into();
+                }
+            }
+            listed
         };
-        self.state().subagents.started.iter().map(describe).collect()
+        let is_listed = |agent: &&Subagent| agent.status == RUNNING || agent.spawned_by.is_some();
+        self.state().subagents.iter().filter(is_listed).map(describe).collect()
     }
 
     pub(super) fn subagent_limits(&self) -> Json {
@@ -165,71 +180,37 @@ impl Mods {
         json!({ "concurrent": concurrent, "depth": concurrent.min(1), "isBackgroundEnabled": false })
     }
 
-    /// `$.agent.register`, or without `spec` the `dispose` of that.
-    pub(super) fn register_subagent(
-        &self,
-        plugin: &str,
-        name: &str,
-        spec: Option<&Json>,
-    ) -> Result<Json, String> {
-        let name = format!("{plugin}:{name}");
-        let types = &mut self.state().subagents.types;
-        types.remove(&name);
-        let Some(spec) = spec else { return Ok(Json::Null) };
-        if let Some(field) =
-            ["tools", "disallowedTools"].into_iter().find(|field| !spec[field].is_null())
-        {
-            return Err(format!("this host does not support `{field}`; use a hook on tool.offer"));
-        }
-        if types.len() >= MOST_TYPES {
-            return Err(format!("a session can have {MOST_TYPES} types of subagent"));
-        }
-        let text = |key: &str| spec[key].as_str().unwrap_or_default().to_owned();
-        let kind = SubagentType {
-            plugin: plugin.to_owned(),
-            description: text("description"),
-            instructions: text("prompt"),
-        };
-        types.insert(name.clone(), kind);
-        Ok(json!({ "agent": name }))
-    }
-
-    /// Gives a subagent its id. `event` is that of `agent.spawn`.
-    pub(super) fn spawn(&self, event: &Json) -> Result<Spawned, String> {
+    /// Gives a subagent its id. `event` is that of `agent.spawn`, and `by` the Mod that raised it.
+    pub(super) fn spawn(&self, event: &Json, by: Option<&str>) -> Result<Spawned, String> {
         let text = |key: &str| event[key].as_str().filter(|text| !text.is_empty());
-        let kind = text("subagentType").or(text("subagent_type")).unwrap_or(GENERAL);
+        let name = text("subagentType").unwrap_or(GENERAL);
+        let kind = self.subagent_types().into_iter().rfind(|kind| kind.name == name);
+        let kind = kind.ok_or_else(|| format!("there is no subagent of the type {name}"))?;
+        let prompt = text("prompt").ok_or("a subagent needs a `prompt`")?.to_owned();
         let mut state = self.state();
-        let model =
-            text("model").filter(|model| !is_model_alias(model)).unwrap_or(&state.model).to_owned();
-        let Subagents { started, types } = &mut state.subagents;
-        let instructions = match types.get(kind) {
-            Some(kind) => kind.instructions.clone(),
-            None if kind == GENERAL => GENERAL_INSTRUCTIONS.to_owned(),
-            None => return Err(format!("there is no subagent of the type {kind}")),
-        };
-        if started.iter().filter(|agent| agent.status == "running").count() >= MOST_AT_ONCE {
+        let model = text("model").or(kind.model.as_deref()).filter(|model| !is_model_alias(model));
+        let model = model.unwrap_or(&state.model).to_owned();
+        let started = &mut state.subagents;
+        if started.iter().filter(|agent| agent.status == RUNNING).count() >= MOST_AT_ONCE {
             return Err(format!("{MOST_AT_ONCE} subagents are running already"));
         }
         if started.len() >= MOST_LISTED
-            && let Some(oldest) = started.iter().position(|agent| agent.status != "running")
+            && let Some(oldest) = started.iter().position(|agent| agent.status != RUNNING)
         {
             started.remove(oldest);
         }
-        let prompt = text("prompt").ok_or("a subagent needs a `prompt`")?.to_owned();
-        let spawned = Spawned {
-            id: new_id(),
-            model,
-            prompt,
-            instructions,
-            transcript: Transcript::new(true),
-        };
+        let spawned =
+            Spawned { id: new_id(), model, prompt, kind, transcript: Transcript::new(true) };
         started.push(Subagent {
             id: spawned.id.clone(),
+            name: text("name").map(str::to_owned),
             description: text("description").unwrap_or_default().to_owned(),
-            kind: kind.to_owned(),
+            kind: Arc::clone(&spawned.kind),
             model: spawned.model.clone(),
-            status: "running",
+            spawned_by: by.map(str::to_owned),
+            status: RUNNING,
             started_at: now_ms(),
+            last_usage: Usage::default(),
             transcript: Arc::clone(&spawned.transcript),
         });
         Ok(spawned)
@@ -242,21 +223,25 @@ impl Mods {
         cancel: CancellationToken,
     ) -> BoxFuture<'_, Result<TurnEnd, Error>> {
         Box::pin(async move {
-            let Spawned { id, prompt, instructions, transcript, .. } = spawned;
-            let mut running = Running(self, &id, "killed");
-            let facts = || json!({ "agent_id": id, "agent_type": self.subagent_type(&id) });
+            let Spawned { id, prompt, kind, transcript, .. } = spawned;
+            let _running = Running(self, &id);
+            let facts = || self.in_subagent(json!({}), Some(&id));
             let answer = self.classic("SubagentStart", facts, Some(&cancel)).await?;
             answer.honours(&["additionalContext"]);
+            let known = self.state().context_blocks.clone();
+            let blocks = match known {
+                Some(blocks) => blocks,
+                None => self.context_blocks(&cancel).await?,
+            };
+            self.add_notes(&transcript, blocks).await;
+            let origin = json!({ "kind": "engine" });
+            let row = Appending { door: "prompt", role: "user", origin, agent_id: Some(&id) };
+            let prompt = self.append_text(row, prompt, Some(&cancel)).await?;
+            transcript.lock().settle();
             transcript.lock().push(Row::of(Message::User(prompt.clone())));
             self.add_notes(&transcript, answer.context()).await;
             let turn = Turn::begin(self, prompt, transcript, Some(id.clone()), cancel).await?;
-            let end = turn.run(&instructions).await;
-            running.2 = match end.reason {
-                TurnEndReason::Answered => "completed",
-                TurnEndReason::Aborted => "killed",
-                TurnEndReason::Failed(_) => "failed",
-            };
-            Ok(end)
+            Ok(turn.run(&kind.instructions).await)
         })
     }
 
@@ -277,14 +262,14 @@ impl Mods {
         }
         let opened =
             self.open("agent.spawn", || input.clone()).map_err(|error| error.to_string())?;
-        let Some(mut open) = opened else { return self.spawn(&input) };
+        let Some(mut open) = opened else { return self.spawn(&input, None) };
         let mut spawned: Option<Spawned> = None;
         let answer = loop {
             match open.next().await {
                 Happening::End(end) if spawned.is_some() => {
                     end.answer(Err("one call starts one subagent".to_owned()))
                 }
-                Happening::End(end) => match self.spawn(&end.input.to_json()) {
+                Happening::End(end) => match self.spawn(&end.input.to_json(), None) {
                     Ok(new) => {
                         answer_with(&end, &json!({ "model": new.model, "agentId": new.id }));
                         spawned = Some(new);
@@ -303,7 +288,7 @@ impl Mods {
             (None, Some(spawned)) => Ok(spawned),
             (refusal, spawned) => {
                 if let Some(spawned) = spawned {
-                    drop(Running(self, &spawned.id, "killed"));
+                    drop(Running(self, &spawned.id));
                 }
                 Err(refusal.unwrap_or_else(|| "a Mod answered in its place".to_owned()))
             }
@@ -318,7 +303,7 @@ impl Mods {
             }
             None => return ToolResponse::error("It was cancelled."),
         };
-        let id = spawned.id.clone();
+        let (id, prompt) = (spawned.id.clone(), spawned.prompt.clone());
         let cancel = self.shared.closed.child_token();
         let mut running = self.run_spawned(spawned, cancel.clone());
         let ended = match call.cancellation.run_until_cancelled(&mut running).await {
@@ -328,28 +313,18 @@ impl Mods {
                 running.await
             }
         };
+        let failure = |text: String| ToolResponse::record(text.into(), true);
         match ended {
             Err(error) | Ok(TurnEnd { reason: TurnEndReason::Failed(error), .. }) => {
-                ToolResponse::error(format!("The subagent failed: {error}"))
+                failure(format!("The subagent failed: {error}"))
             }
             Ok(TurnEnd { reason: TurnEndReason::Aborted, .. }) => {
-                ToolResponse::error("The subagent was stopped.")
+                failure("The subagent was stopped.".to_owned())
             }
             Ok(end) => {
-                let result = json!({
-                    "status": "completed",
-                    "agentId": id,
-                    "content": [text_block(&end.answer)],
-                    "totalDurationMs": end.duration.as_millis() as u64,
-                    "totalTokens": end.usage.context_tokens().saturating_add(end.usage.output_tokens),
-                });
-                ToolResponse::record(result, false)
+                let report = self.with_subagent(&id, |agent| agent.report(&prompt, &end));
+                ToolResponse::record(report.unwrap_or(end.answer.into()), false)
             }
         }
     }
-}
-
-/// These name a size of model and no model, so they mean the host's own.
-fn is_model_alias(name: &str) -> bool {
-    matches!(name, "haiku" | "sonnet" | "opus" | "inherit" | "default")
 }

@@ -95,14 +95,15 @@ impl Mods {
                 plugin: Some(tool.plugin),
             }
         });
-        own.chain(self.has_subagents().then(|| self.agent_tool())).chain(of_mods).collect()
+        let agent = self.has_subagents().then(|| self.agent_tool());
+        own.chain(agent).chain(self.skill_tool()).chain(of_mods).collect()
     }
 
     pub(super) fn name_for_mods(&self, name: &str) -> String {
         self.as_mods_see(name, &Arc::default()).0
     }
 
-    /// Whether the `tool.offer` hooks let a tool be listed, or be called.
+    /// Whether a subagent's type and the `tool.offer` hooks let a tool be listed, or be called.
     pub(super) async fn is_offered(
         &self,
         tool: &str,
@@ -110,6 +111,9 @@ impl Mods {
         agent_id: Option<&str>,
         cancel: Option<&CancellationToken>,
     ) -> Result<bool, Error> {
+        if agent_id.and_then(|id| self.subagent_type(id)).is_some_and(|kind| !kind.may_use(tool)) {
+            return Ok(false);
+        }
         let input = || {
             let plugin = self.mod_tool(tool).map(|tool| tool.plugin);
             let mut input =

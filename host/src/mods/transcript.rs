@@ -59,6 +59,8 @@ pub(super) struct Transcript {
     left_by_turn: usize,
     /// The notes among the rows that a host with its own history has not taken yet.
     untaken: Vec<String>,
+    /// A reply that is still on its way through the `turn.step` hooks, which can already read it here.
+    early: Option<Row>,
     pub has_context_blocks: bool,
 }
 
@@ -71,7 +73,12 @@ impl Transcript {
         self.rows.iter().map(|(row, _)| row)
     }
 
+    pub fn show_early(&mut self, reply: ModelReply) {
+        self.early = Some(Row::of(Message::Assistant(reply)));
+    }
+
     pub fn push(&mut self, row: Row) {
+        self.early = None;
         let size = if self.is_whole { 0 } else { row.size() };
         self.bytes += size;
         self.rows.push_back((row, size));
@@ -104,6 +111,7 @@ impl Transcript {
     /// Marks the notes that are left as belonging to the turn that is ending.
     pub fn end_turn(&mut self) {
         self.left_by_turn = self.waiting.len();
+        self.early = None;
     }
 
     /// Takes over the notes that another transcript has been given since its last turn.
@@ -272,7 +280,7 @@ impl Mods {
     pub(super) fn messages_for_mods(&self, transcript: &Transcript) -> Vec<Json> {
         let mut messages: Vec<Json> = Vec::new();
         let said = |role: &str, text: &str, row: &Row| json!({ "role": role, "text": text, "toolUses": [], "uuid": row.uuid });
-        for row in transcript.rows().filter(|row| !row.is_meta) {
+        for row in transcript.rows().chain(&transcript.early).filter(|row| !row.is_meta) {
             match &*row.message {
                 Message::User(text) => messages.push(said("user", text, row)),
                 Message::Assistant(reply) => {
@@ -315,8 +323,8 @@ impl Mods {
         messages
     }
 
-    /// The rows for messages in that form, as a hook on `session.compact` gives them.
-    pub(super) fn rows_of(&self, messages: &Value) -> Vec<Row> {
+    /// A transcript of messages in that form, as a hook on `session.compact` gives them.
+    pub(super) fn transcript_of(&self, messages: &Value) -> Transcript {
         let mut rows = Transcript { is_whole: true, ..Transcript::default() };
         for message in messages.items() {
             let text = text_of(message.get("text"));
@@ -346,7 +354,7 @@ impl Mods {
                 rows.push(Row::of(Message::User(text)));
             }
         }
-        rows.rows().cloned().collect()
+        rows
     }
 }
 

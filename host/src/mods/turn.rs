@@ -156,6 +156,11 @@ impl Turn {
         fields
     }
 
+    /// The same for a classic event.
+    fn facts(&self, facts: Json) -> Json {
+        self.mods.in_subagent(facts, self.state.agent_id.as_deref())
+    }
+
     /// What Mods see as `turnId`.
     pub fn id(&self) -> &str {
         &self.state.id
@@ -172,8 +177,12 @@ impl Turn {
         self.state.transcript.lock().take_notes()
     }
 
-    /// The system prompt that the Mods make of the host's instructions. They do so once in a turn.
+    /// The system prompt that the Mods make of the host's instructions. They do so once in a turn,
+    /// and not for a subagent.
     pub async fn system_prompt(&self, instructions: &str) -> Result<String, Error> {
+        if self.state.agent_id.is_some() {
+            return Ok(instructions.to_owned());
+        }
         if let Some((given, made)) = &self.state.course.lock().system_prompt
             && given == instructions
         {
@@ -181,9 +190,7 @@ impl Turn {
         }
         let made = self.mods.compose(instructions, &self.state.cancel).await?;
         self.state.course.lock().system_prompt = Some((instructions.to_owned(), made.clone()));
-        if self.state.agent_id.is_none() {
-            self.mods.state().system_prompt.clone_from(&made);
-        }
+        self.mods.state().system_prompt.clone_from(&made);
         Ok(made)
     }
 
@@ -262,7 +269,7 @@ impl Turn {
             call["tool_name"] = name.into();
             call["tool_input"] = Arc::unwrap_or_clone(input);
         }
-        let facts = || json!({ "tool_calls": batch });
+        let facts = || self.facts(json!({ "tool_calls": batch }));
         let answer = self.mods.classic("PostToolBatch", facts, Some(&self.state.cancel)).await?;
         answer.honours(&["additionalContext", "block", "preventContinuation", "stopReason"]);
         self.mods.add_notes(&self.state.transcript, answer.context()).await;
@@ -282,11 +289,15 @@ impl Turn {
         let held = self.state.course.lock().held_stops;
         let facts = || {
             let answer = self.state.course.lock().answer.clone();
-            let mut facts =
-                json!({ "stop_hook_active": held > 0, "last_assistant_message": answer });
-            if let Some(agent) = &self.state.agent_id {
-                facts["agent_id"] = agent.as_str().into();
-                facts["agent_type"] = self.mods.subagent_type(agent).into();
+            let mut facts = self.facts(json!({
+                "stop_hook_active": held > 0,
+                "last_assistant_message": answer,
+                "model": self.mods.model_of(self.state.agent_id.as_deref()),
+                "context_window": { "context_window_size": self.mods.shared.context_window },
+                "background_tasks": [],
+                "session_crons": [],
+            }));
+            if self.state.agent_id.is_some() {
                 facts["agent_transcript_path"] = "".into();
             }
             facts
@@ -355,14 +366,18 @@ impl Turn {
         mods.state().running_turns.remove(self.id());
         mods.settle_parked(|call| call.turn_id.as_deref() == Some(self.id())).await;
         self.state.transcript.lock().end_turn();
+        if let Some(agent) = &self.state.agent_id {
+            mods.note_subagent_end(agent, &end.reason);
+        }
         // A hook that fails from here on has given its notice, and the turn is over either way.
         if let TurnEndReason::Failed(Error::Model(error)) = &end.reason {
-            let facts = || json!({ "error": error.kind(), "error_details": error.message });
+            let facts =
+                || self.facts(json!({ "error": error.kind(), "error_details": error.message }));
             if let Ok(answer) = mods.classic("StopFailure", facts, None).await {
                 answer.honours(&[]);
             }
         }
-        let unhooked = || json!({ "text": end.answer });
+        let unhooked = || self.with_usage(json!({ "text": end.answer }), &end);
         if let Ok(Some(answer)) =
             mods.raise("turn.complete", || self.completion(&end), unhooked, None).await
             && let Some(text) =
@@ -385,16 +400,20 @@ impl Turn {
             TurnEndReason::Aborted => "aborted",
             TurnEndReason::Failed(_) => "error",
         };
-        let mut input = self.event(json!({
+        let input = self.event(json!({
             "answer": end.answer,
             "reason": reason,
             "isAborted": end.reason == TurnEndReason::Aborted,
             "durationMs": end.duration.as_millis() as u64,
         }));
+        self.with_usage(input, end)
+    }
+
+    fn with_usage(&self, mut fields: Json, end: &TurnEnd) -> Json {
         if let Some(model) = &self.state.course.lock().model {
-            input["usage"] = end.usage.for_mods(model);
+            fields["usage"] = end.usage.for_mods(model);
         }
-        input
+        fields
     }
 
     /// Takes the whole turn with the [agent](crate::Agent)'s model and tools.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use modrail_actors::control::Limit;
 use modrail_actors::control::services::InputChange;
 use modrail_bus::chain::{Root, RootEnd};
-use modrail_bus::tool::{Fate, Verdict};
+use modrail_bus::tool::{Fate, Standard, Verdict};
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -75,7 +75,13 @@ impl Session {
         let asked = async {
             let shown = ToolRequest::shown(input)
                 .map_err(|why| self.shared().bad_input(event, why.to_string()))?;
-            let input = request.identity().with("input", shown);
+            let mut input = request.identity().with("input", shown);
+            let has_standard_tools = self.shared().profile.rules.has_standard_tools;
+            if has_standard_tools
+                && Standard::named(&request.tool).is_some_and(Standard::is_read_only)
+            {
+                input = input.with("isReadOnly", true);
+            }
             if !self.shared().can_hear(event, &input) {
                 return Ok(None);
             }

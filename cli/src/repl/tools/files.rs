@@ -55,11 +55,12 @@ fn open_regular(path: &Path) -> io::Result<File> {
 }
 
 impl ReadFile {
-    /// With `is_whole`, the result has the form of Claude Code's. Otherwise it is only text.
+    /// With `is_whole`, `offset` counts from 1 and the result has the form of Claude Code's.
     pub fn run(self, capture: usize, is_whole: bool) -> io::Result<ToolResponse> {
         let mut file = BufReader::new(open_regular(&self.file_path)?);
         let mut line = 0;
-        while line < self.offset.unwrap_or(0) && file.skip_until(b'\n')? > 0 {
+        let skipped = self.offset.unwrap_or(0).saturating_sub(is_whole.into());
+        while line < skipped && file.skip_until(b'\n')? > 0 {
             line += 1;
         }
         let (mut within, mut bytes) = (file.take(capture as u64), Vec::new());
@@ -78,6 +79,8 @@ impl ReadFile {
             format!(
                 "{text}\n[cut short in line {line}; use offset for later lines, or the shell for the rest of this one]"
             )
+        } else if is_whole && line == end {
+            text.strip_suffix('\n').unwrap_or(&text).to_owned()
         } else {
             text.into_owned()
         };
@@ -111,7 +114,10 @@ impl Edit {
             if file_path.exists() {
                 return Err(io::Error::other("it exists, so old_string cannot be empty"));
             }
-            return WriteFile { file_path, content: new_string }.run(is_whole);
+            let edited =
+                ToolResponse::edited(&file_path, ["", &new_string], ["", &new_string], false);
+            let wrote = WriteFile { file_path, content: new_string }.run(false)?;
+            return Ok(if is_whole { edited } else { wrote });
         }
         let file = open_regular(&file_path)?;
         if file.metadata()?.len() > LARGEST_EDITED_FILE {

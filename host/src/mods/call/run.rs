@@ -28,6 +28,8 @@ impl Stages {
         let had_started = std::mem::replace(&mut passage.has_started, true);
         let mut response = if self.is_subagent() {
             self.mods.run_subagent(&call).await
+        } else if self.is_skill() {
+            self.mods.run_skill(&call).await
         } else {
             match self.ask_host(CallStep::Run(call)).await {
                 Ok(StepAnswer::Ran(response)) => response,

@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::pending::{AskedStep, StepAnswer};
 use super::{Approval, CallStep, Decision, Say, ToolInput, ToolReport, ToolResponse, paths};
+use crate::mods::skills::SKILL_TOOL;
 use crate::mods::turn::TurnState;
 use crate::mods::{Mods, ToolUse};
 use crate::{AttemptRecord, Cancellation, Capability, Error, Notice, Tool, ToolRequest, Verdict};
@@ -154,15 +155,12 @@ impl Stages {
 
     /// The fields of a classic event about this call.
     pub fn classic_facts(&self, passage: &Passage) -> Json {
-        let mut facts = json!({
+        let facts = json!({
             "tool_name": self.request.tool,
             "tool_use_id": self.request.id,
             "tool_input": self.for_checks(&passage.record.input),
         });
-        if let Some(agent) = &self.request.agent {
-            facts["agent_id"] = agent.as_str().into();
-        }
-        facts
+        self.mods.in_subagent(facts, self.request.agent.as_deref())
     }
 
     pub fn for_host(&self, passage: &Passage) -> ToolInput {
@@ -199,12 +197,17 @@ impl Stages {
         self.mods.has_subagents() && self.request.tool == Standard::Agent.name()
     }
 
+    pub fn is_skill(&self) -> bool {
+        self.request.tool == SKILL_TOOL && self.mods.skill_tool().is_some()
+    }
+
     /// Why the call can never run, if it cannot.
     async fn refusal(&mut self) -> Option<String> {
         let mods = &self.mods;
         let own = || mods.config().tools.iter().map(|tool| tool.name.as_str());
         let is_known = own().any(|name| name == self.own_name)
             || mods.session().has_tool(&self.request.tool)
+            || self.is_skill()
             || (self.is_subagent() && self.request.agent.is_none());
         if !is_known && mods.has(Capability::Conversation) && own().next().is_some() {
             let names = own().collect::<Vec<_>>().join(", ");
@@ -218,7 +221,10 @@ impl Stages {
         match mods.is_offered(&self.request.tool, "call", agent, self.request.cancel.as_ref()).await
         {
             Ok(true) => None,
-            Ok(false) => Some(format!("A Mod withholds the tool {}.", self.own_name)),
+            Ok(false) => Some(format!(
+                "The tool {} is withheld by a Mod, or from this subagent.",
+                self.own_name
+            )),
             Err(error) => Some(error.to_string()),
         }
     }
@@ -332,7 +338,7 @@ impl Stages {
         passage: &mut Passage,
         asked_before: Option<(String, String)>,
     ) -> Result<(), Halt> {
-        let say = if self.is_subagent() {
+        let say = if self.is_subagent() || self.is_skill() {
             Decision::from(Verdict::Allow).0
         } else {
             match self.ask_host(CallStep::Check(self.for_host(passage))).await? {

@@ -1,0 +1,81 @@
+//! Commands and skills in Markdown, as the user types them and as the model's `Skill` tool.
+
+use serde_json::json;
+
+use super::events::text_of;
+use super::markdown::{Kind, MarkdownFile};
+use super::{Mods, ToolDefinition, ToolInput, ToolResponse};
+use crate::{Capability, Error};
+
+pub(super) const SKILL_TOOL: &str = "Skill";
+
+impl Mods {
+    pub(super) fn markdown_commands(&self) -> impl Iterator<Item = &MarkdownFile> {
+        self.markdown_files().iter().filter(|file| file.kind != Kind::Agent)
+    }
+
+    /// A skill also goes by its name without the plugin's, unless the host has such a command.
+    pub(super) fn markdown_command(&self, name: &str) -> Option<&MarkdownFile> {
+        let is_hosts = self.config().built_in_commands.iter().any(|own| own == name);
+        let is_short_for = |file: &&MarkdownFile| {
+            file.kind == Kind::Skill
+                && file.name.split_once(':').is_some_and(|(_, own)| own == name)
+        };
+        let whole = self.markdown_commands().find(|file| file.name == name);
+        whole.or_else(|| self.markdown_commands().filter(|_| !is_hosts).find(is_short_for))
+    }
+
+    /// Its text for these arguments, as the `skill.prompt` hooks leave it.
+    pub(super) async fn expand(&self, file: &MarkdownFile, args: &str) -> Result<String, Error> {
+        let text = file.prompt(args, &self.id());
+        let input = || {
+            json!({
+                "skill": file.name,
+                "text": text,
+                "frontmatter": file.front_matter,
+                "source": "plugin",
+                "pluginName": file.plugin,
+                "path": file.path.to_string_lossy(),
+            })
+        };
+        let answer = self.pass("skill.prompt", input, None).await?;
+        Ok(answer.map_or(text, |answer| text_of(answer.value.get("text"))))
+    }
+
+    fn is_for_model(&self, file: &MarkdownFile) -> bool {
+        file.kind == Kind::Skill
+            && file.front_matter.get("disable-model-invocation") != Some(&true.into())
+            && !self.settings().disables_command(&file.name)
+    }
+
+    /// The tool, if there is a skill for the model and the host has no tool of that name.
+    pub(super) fn skill_tool(&self) -> Option<ToolDefinition> {
+        let is_taken = self.config().tools.iter().any(|tool| tool.name == SKILL_TOOL);
+        if is_taken || !self.has(Capability::Conversation) {
+            return None;
+        }
+        let skills = self.markdown_commands().filter(|file| self.is_for_model(file));
+        let list: String =
+            skills.map(|file| format!("\n- {}: {}", file.name, file.description())).collect();
+        let text = |about: &str| json!({ "type": "string", "description": about });
+        (!list.is_empty()).then(|| ToolDefinition {
+            name: SKILL_TOOL.to_owned(),
+            description: format!("Gives the instructions for a kind of task. The skills are:{list}"),
+            input_schema: json!({
+                "type": "object",
+                "properties": { "skill": text("Its name."), "args": text("Its arguments, if any.") },
+                "required": ["skill"],
+            }),
+            plugin: None,
+        })
+    }
+
+    pub(super) async fn run_skill(&self, call: &ToolInput) -> ToolResponse {
+        let [name, args] =
+            ["skill", "args"].map(|key| call.input[key].as_str().unwrap_or_default());
+        match self.markdown_command(name).filter(|file| self.is_for_model(file)) {
+            Some(file) => self.expand(file, args).await.into(),
+            None => ToolResponse::error(format!("There is no skill {name}.")),
+        }
+    }
+}
