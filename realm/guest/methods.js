@@ -213,7 +213,7 @@ export default function (engine) {
     async 'agent.spawn'($, input) {
       if (!engine.facts.hasHost) return call($, 'agent.spawn', input);
       // In a session, a guard must find the fields that it finds when the model starts a subagent.
-      const parentModel = await call($, 'session.model').catch(() => '');
+      const parentModel = await call($, 'session.model', {}).catch(() => '');
       const fields = { provider: { plugin: 'engine', tier: 'core' }, parentModel, background: true, fork: false };
       const tool_use_id = `toolu_${engine.random(12).toHex()}`;
       return raise($, 'agent.spawn', () => ({ description: input.prompt, subagentType: 'general-purpose', ...given(input), ...fields, tool_use_id }));

@@ -1,4 +1,4 @@
-//! Lets a test have a chosen allocation find the heap full, or ask the automaton of a pattern.
+//! Lets a test have a chosen allocation find the heap full.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,5 +16,3 @@ pub fn fill_heap_at(allocation: u64) -> u64 {
 pub(crate) fn is_heap_to_be_full() -> bool {
     ALLOCATIONS.fetch_add(1, Relaxed) == FULL_AT.load(Relaxed)
 }
-
-pub use crate::fast::first_possible_match;

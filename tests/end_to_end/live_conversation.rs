@@ -48,6 +48,12 @@ fn a_mod_waits_for_its_clear_and_can_hand_over_to_the_new_conversation() {
 }
 
 #[test]
+fn a_prompt_of_a_mods_timer_runs_while_no_input_comes() {
+    let hook = "on('session.start', { cwd: /./ }, ($, e, next) => (setTimeout(() => $.prompt.submit({ text: 'wake' }), 5), next(e)));";
+    assert_eq!(Live::start(hook, vec![says(&["awake"])]).host.result().as_deref(), Ok("awake"));
+}
+
+#[test]
 fn a_hook_that_awaits_a_queued_command_does_not_hold_its_turn_for_ever() {
     let hook = "on('turn.start', async ($, e, next) => (await $.command.run({ command: 'clear' }), next(e)));";
     assert_eq!(Live::start(hook, vec![says(&["done"])]).host.ask("one").as_deref(), Ok("done"));

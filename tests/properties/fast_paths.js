@@ -160,6 +160,20 @@ function dates() {
   return [...times.map((time) => outcome(() => new Date(time).toISOString())), outcome(() => Date.prototype.toISOString.call({}))];
 }
 
+/** For the fuzz target, which gives a pattern, its flags, a text and a replacement as JSON. */
+export function runOn(given) {
+  const [body, flags, short, replacement] = JSON.parse(given);
+  const long = short.padEnd(520, short);
+  state = 1;
+  return [
+    () => [short, long].flatMap((subject) => [...uses(new RegExp(body, flags), subject), subject.replace(new RegExp(body, flags), replacement)]),
+    () => shown(JSON.parse(short)),
+    () => JSON.stringify([JSON.parse(short), long], null, flags.length),
+    () => atob(short),
+    () => [long.indexOf(replacement), long.includes(body), long.toLowerCase()],
+  ].map(outcome).join();
+}
+
 export function run(kind, seed) {
   state = seed * 7919;
   return { patterns, lost, patched, strings, json, parsed, base64, dates }[kind]().join('\n');

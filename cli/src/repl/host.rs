@@ -195,6 +195,13 @@ impl Host {
         self.agent.changed.notified().await;
     }
 
+    /// Waits until a Mod has submitted something.
+    pub async fn queued(&mut self) {
+        while !self.has_queued() {
+            self.changed().await;
+        }
+    }
+
     pub fn has_queued(&mut self) -> bool {
         self.next_queued = self.next_queued.take().or_else(|| self.mods().next_queued());
         self.next_queued.is_some() || !self.agent.command_outputs.lock().is_empty()
@@ -233,11 +240,11 @@ impl Host {
     }
 
     /// Handles one line, and then what Mods have submitted. Each gets its result. Tells whether the
-    /// last succeeded. On a terminal, an empty line is only what Mods have submitted.
-    pub async fn turn(&mut self, line: &str, cancel: &CancellationToken) -> bool {
+    /// last succeeded. Without a line it is only what Mods have submitted.
+    pub async fn turn(&mut self, line: Option<&str>, cancel: &CancellationToken) -> bool {
         self.agent.cancel.lock().clone_from(cancel);
         let mut succeeded = true;
-        if !line.is_empty() || !self.config.is_interactive {
+        if let Some(line) = line {
             let result = self.answer(line.trim(), cancel).await;
             self.print_result(&result, cancel).await;
             succeeded = result.is_ok();

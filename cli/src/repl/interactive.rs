@@ -37,7 +37,7 @@ async fn read_turn(
                     }
                 };
                 if host.has_queued() {
-                    take_turn(host, "", signals, interrupted).await;
+                    take_turn(host, None, signals, interrupted).await;
                 }
                 if let Some(line) = entered {
                     break line;
@@ -68,7 +68,7 @@ pub async fn run(
         }
         match read_turn(host, terminal, signals).await {
             Ok(line) if !line.trim().is_empty() => {
-                take_turn(host, &line, signals, std::future::pending()).await;
+                take_turn(host, Some(&line), signals, std::future::pending()).await;
             }
             Ok(_) | Err(ReadlineError::Interrupted) => {}
             Err(ReadlineError::Eof) => break,

@@ -47,10 +47,10 @@ fn parse_message(line: &str) -> Result<Input, String> {
     }
 }
 
-fn read_input(format: InputFormat, inputs: &mpsc::Sender<Input>) -> std::io::Result<()> {
-    let mut stdin = std::io::stdin().lock();
+async fn read_input(format: InputFormat, inputs: &mpsc::Sender<Input>) -> std::io::Result<()> {
+    let mut stdin = lines::Source::open(std::io::stdin())?;
     for number in 1_u64.. {
-        let parsed = match lines::read(&mut stdin, LONGEST_LINE)? {
+        let parsed = match lines::read(&mut stdin, LONGEST_LINE).await? {
             None => break,
             Some(Line::TooLong(_)) => Err("it is longer than 16 MiB".to_owned()),
             Some(Line::Whole(bytes)) => match str::from_utf8(&bytes).map(str::trim) {
@@ -63,7 +63,7 @@ fn read_input(format: InputFormat, inputs: &mpsc::Sender<Input>) -> std::io::Res
         let input = parsed.unwrap_or_else(|why| {
             Input::Turn(Err(format!("line {number} of the input cannot be read: {why}")))
         });
-        if inputs.blocking_send(input).is_err() {
+        if inputs.send(input).await.is_err() {
             break;
         }
     }
@@ -124,25 +124,27 @@ impl Inbox {
 /// Tells whether the last turn succeeded.
 pub async fn run(host: &mut Host, format: InputFormat, signals: &mut Signals) -> bool {
     let (sender, inputs) = mpsc::channel(1);
-    std::thread::spawn(move || {
-        if let Err(error) = read_input(format, &sender) {
-            let _ = sender
-                .blocking_send(Input::Turn(Err(format!("the input cannot be read: {error}"))));
+    tokio::task::spawn_local(async move {
+        if let Err(error) = read_input(format, &sender).await {
+            let _ =
+                sender.send(Input::Turn(Err(format!("the input cannot be read: {error}")))).await;
         }
     });
     let mut inbox = Inbox { inputs, queued: VecDeque::new(), printer: Arc::clone(&host.printer) };
     let mut succeeded = true;
     while !host.wants_to_quit && !signals.must_exit && crate::stdio::lost().is_none() {
         let turn = tokio::select! {
-            turn = inbox.next_turn() => turn,
+            biased;
             () = signals.next() => {
                 signals.must_exit = true;
                 break;
             }
+            () = host.queued() => Some(Ok(None)),
+            turn = inbox.next_turn() => turn.map(|line| line.map(Some)),
         };
         succeeded = match turn {
             None => break,
-            Some(Ok(line)) => take_turn(host, &line, signals, inbox.interrupted()).await,
+            Some(Ok(line)) => take_turn(host, line.as_deref(), signals, inbox.interrupted()).await,
             Some(Err(why)) => {
                 host.printer.result(&Err(anyhow!(why)));
                 false

@@ -1,15 +1,17 @@
 //! Lines of JSON from the other side, and what can still be told of one that is not readable.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 
 use rmcp::model::ErrorData;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value as Json;
+use tokio::io::BufReader;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
-use crate::lines;
+use crate::lines::{self, Source};
 
 const LONGEST_LINE: usize = 64 << 20;
 /// What a message takes beside its text.
@@ -108,9 +110,9 @@ fn parse(bytes: &[u8]) -> Line {
     Line::Unreadable(String::from_utf8_lossy(bytes).into_owned(), error)
 }
 
-fn next_line(source: &mut impl BufRead) -> io::Result<(Line, usize)> {
+async fn next_line(source: &mut BufReader<Source>) -> io::Result<(Line, usize)> {
     loop {
-        match lines::read(source, LONGEST_LINE)?.ok_or(io::ErrorKind::UnexpectedEof)? {
+        match lines::read(source, LONGEST_LINE).await?.ok_or(io::ErrorKind::UnexpectedEof)? {
             lines::Line::Whole(bytes) if bytes.is_empty() => {}
             lines::Line::Whole(bytes) => return Ok((parse(&bytes), bytes.len())),
             // Its id is at one of its ends.
@@ -129,15 +131,16 @@ pub fn parse_leniently(bytes: &[u8]) -> serde_json::Result<Json> {
     serde_json::from_slice(bytes).or_else(|_| serde_json::from_str(&mended()))
 }
 
-/// Reads ahead on a thread, so that the other side can go on writing while we do.
-pub fn read(source: impl Read + Send + 'static) -> Incoming {
+/// Reads ahead on a task, so that the other side can go on writing while we do. A source that cannot
+/// be read is one that has closed.
+pub fn read(source: impl AsFd + 'static) -> Incoming {
     let (sender, incoming) = mpsc::unbounded_channel();
     let room = Arc::new(Semaphore::new(LONGEST_LINE + OVERHEAD));
-    std::thread::spawn(move || {
-        let mut source = BufReader::with_capacity(64 << 10, source);
-        while let Ok((line, length)) = next_line(&mut source) {
+    tokio::task::spawn_local(async move {
+        let Ok(mut source) = Source::open(source) else { return };
+        while let Ok((line, length)) = next_line(&mut source).await {
             let taken = Arc::clone(&room).acquire_many_owned((length + OVERHEAD) as u32);
-            let Ok(taken) = futures::executor::block_on(taken) else { return };
+            let Ok(taken) = taken.await else { return };
             if sender.send((line, taken)).is_err() {
                 return;
             }

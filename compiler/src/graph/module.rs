@@ -168,5 +168,6 @@ fn translate(_source: &str, dialect: Dialect) -> Result<Translation, Fault> {
         let message = "this host was built without the `swc` feature; bundle the Mod into one JavaScript file";
         return Err(Fault { offset: 0, message: message.to_owned() });
     }
-    Ok(Translation::default())
+    // Nothing has looked, so it may have one.
+    Ok(Translation { uses: Uses { has_regexp: true, ..Uses::default() }, ..Translation::default() })
 }

@@ -31,18 +31,6 @@ const LONGEST_SOURCE: usize = 8 << 10;
 /// All patterns are dropped when they take more than this, or than the room that is left.
 const MOST_MEMORY: usize = 8 << 20;
 
-/// The first index at which the automaton of a pattern lets it match.
-#[cfg(feature = "fuzzing")]
-pub fn first_possible_match(source: &str, flags: &str, text: &str) -> Option<usize> {
-    use self::automaton::{Automaton, Finding};
-    let subject = super::subject::Subject::of(&text.encode_utf16().collect::<Vec<_>>());
-    match Automaton::of(source, flags).map(|mut automaton| automaton.find(&subject, 0)) {
-        Some(Finding::Candidate { start, .. }) => Some(start),
-        Some(Finding::Nothing) => None,
-        _ => Some(0),
-    }
-}
-
 /// The patterns that a realm has used.
 #[derive(Default)]
 pub struct Patterns {
