@@ -240,7 +240,7 @@ declare module 'claude-code' {
     /** Sends a signal to an open program. */
     'process.signal': { input: { token: Child; signal: `SIG${string}`; to?: 'child' | 'group' }; answer: ValueOrDeny<void> };
     /** Runs a program, and streams its output. */
-    'process.spawn': { input: ProcessSpawnRequest; answer: ValueOrDeny<ProcessSpawnResult>; chunk: ProcessSpawnChunk; isExactOnly: true };
+    'process.spawn': { input: ProcessSpawnRequest; answer: ValueOrDeny<ProcessSpawnResult>; chunk: ProcessSpawnChunk };
     /** The host is adding a reminder or another note for the model. A `null` text leaves it out. Pinned: type, origin. */
     'prompt.attachment': { input: PromptAttachmentInput; answer: PromptAttachmentResult };
     /** Gives completions for the word at the cursor. */
@@ -376,7 +376,7 @@ declare module 'claude-code' {
     /** The agent has begun to work on a prompt. Pinned: turnId, agentId. */
     'turn.start': { input: TurnStartInput; answer: TurnStartResult };
     /** One request to the model within a turn. Its reply streams through the hook. Pinned: turnId, index, messageCount, agentId. */
-    'turn.step': { input: TurnStepInput; answer: TurnStepResult; chunk: TurnStepChunk; isExactOnly: true };
+    'turn.step': { input: TurnStepInput; answer: TurnStepResult; chunk: TurnStepChunk };
     /** Replaces the content of a `Raster` or an `Image`, without drawing its tree again. */
     'ui.blit': { input: UiBlitArgs; answer: ValueOrDeny<UiBlitResult> };
     /** Withdraws the notification that has this key. */

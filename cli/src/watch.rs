@@ -13,6 +13,7 @@ use tokio::sync::watch;
 pub struct SourceWatch {
     pub changes: watch::Receiver<()>,
     files: Arc<Mutex<BTreeSet<PathBuf>>>,
+    unloaded: Vec<PathBuf>,
     _watcher: RecommendedWatcher,
 }
 
@@ -24,7 +25,7 @@ pub fn is_skipped(name: &OsStr) -> bool {
 fn is_source(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     !path.iter().any(is_skipped)
-        && ["ts", "js", "sx", "json"].iter().any(|end| extension.ends_with(end))
+        && ["ts", "js", "sx", "json", "md"].iter().any(|end| extension.ends_with(end))
 }
 
 impl SourceWatch {
@@ -47,12 +48,21 @@ impl SourceWatch {
             let real = folder.canonicalize().with_context(unwatched)?;
             watcher.watch(&real, RecursiveMode::Recursive).with_context(unwatched)?;
         }
-        Ok(Self { changes, files, _watcher: watcher })
+        Ok(Self { changes, files, unloaded: Vec::new(), _watcher: watcher })
+    }
+
+    /// Has these count as changed again along with the next change, since they could not be loaded.
+    pub fn put_back(&mut self, files: Vec<PathBuf>) {
+        self.unloaded = files;
     }
 
     /// The files that have changed since this was last asked.
     pub fn take_changes(&mut self) -> Vec<PathBuf> {
         self.changes.mark_unchanged();
-        std::mem::take(&mut *self.files.lock()).into_iter().collect()
+        let mut files = std::mem::take(&mut *self.files.lock());
+        if !files.is_empty() {
+            files.extend(self.unloaded.drain(..));
+        }
+        files.into_iter().collect()
     }
 }

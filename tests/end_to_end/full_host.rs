@@ -48,7 +48,7 @@ fn a_turn_raises_its_events_and_honours_their_answers() {
     );
     let heard = host.ask("/go").unwrap();
     let expected = "prompt.submit classic.UserPromptSubmit session.append prompt.context turn.start \
-        prompt.section prompt.compose tool.offer tool.describe agent.offer tool.call classic.PreToolUse \
+        prompt.section prompt.compose tool.offer tool.describe agent.offer turn.step tool.call classic.PreToolUse \
         tool.check tool.run classic.PostToolUse classic.PostToolBatch classic.Stop turn.complete session.measure";
     assert!(heard.starts_with("classic.SessionStart session.start"), "{heard}");
     assert_has(&heard, expected);
@@ -203,6 +203,22 @@ fn watch_takes_a_good_change_and_keeps_the_old_mod_after_a_bad_one() {
 }
 
 #[test]
+fn watch_reads_markdown_again_and_lets_a_mod_write_its_own_data() {
+    let machine =
+        machine_with("let calls = 0; on('command.run', () => ({ text: String(++calls) }));");
+    let mut host = machine.stream(&[&MOD[..], &["--watch"]].concat());
+    assert_eq!(host.ask("/go").as_deref(), Ok("1"));
+    assert!(!host.ask("/help").unwrap().contains("Tidies"));
+    machine.scratch.write("mod/data.json", "{}");
+    // A new folder is watched only after a moment, so the file is written until it is seen.
+    eventually("the new command is listed", || {
+        machine.scratch.write("mod/commands/tidy.md", "Tidies");
+        host.ask("/help").unwrap().contains("Tidies")
+    });
+    assert_eq!(host.ask("/go").as_deref(), Ok("2"));
+}
+
+#[test]
 fn watch_loads_only_the_changed_mod_afresh() {
     let counter = "let [starts, calls, ticks] = [0, 0, []];
         on('session.start', ($, e, next) => ((starts += 1), next(e)));
@@ -332,9 +348,13 @@ fn a_mods_question_needs_a_person_in_any_approval_mode() {
         "on('classic.PreToolUse', () => ({ ask: 'it looks odd' }));",
     ] {
         let machine = machine_with(hook);
-        let mut host = machine.stream(&[&MOD[..], &["--approval-mode", "yolo"]].concat());
-        let refusal = host.ask(r#"/tool run_shell_command {"command": "touch ran"}"#).unwrap_err();
-        assert_has(&refusal, "it looks odd; it runs a command");
+        for (mode, reason) in
+            [("yolo", "(mod: it looks odd)"), ("default", "it looks odd; it runs a command")]
+        {
+            let mut host = machine.stream(&[&MOD[..], &["--approval-mode", mode]].concat());
+            let refusal = host.ask(r#"/tool run_shell_command {"command": "touch ran"}"#);
+            assert_has(&refusal.unwrap_err(), reason);
+        }
         assert_eq!(machine.scratch.read("workspace/ran"), None);
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::live::Live;
-use crate::model::{calls, says};
+use crate::model::{Model, calls, says};
 use crate::{assert_has, machine_with};
 
 #[test]
@@ -94,6 +94,67 @@ fn the_user_and_the_model_can_each_use_a_skill() {
     let results = live.model.tool_results();
     assert_has(&results[0], "Sweep up!");
     assert_has(&results[1], "no skill own");
+}
+
+#[test]
+fn a_hook_can_block_the_expansion_of_a_command_that_a_mod_runs() {
+    let machine = machine_with(
+        "let heard;
+         on('command.run', { command: 'go' }, ($) => (setTimeout(() => $.command.run({ command: 'mod:tidy', args: 'up' }), 5), {}));
+         on('prompt.submit', ($, e, next) => ((heard = e.origin.kind), next(e)));
+         on('classic.UserPromptExpansion', ($, e) => ({ block: `${heard} ${e.command_args}` }));",
+    );
+    machine.scratch.write("mod/commands/tidy.md", "Sweep");
+    let mut live = Live::on(machine, vec![]);
+    live.host.ask("/go").unwrap();
+    assert_has(&live.host.result().unwrap(), "blocked /mod:tidy up: plugin up");
+    assert!(live.sent().is_empty());
+}
+
+#[test]
+fn each_text_call_and_result_is_a_message_and_a_batchs_context_joins_the_last_result() {
+    let hooks = "on('classic.PostToolBatch', () => ({ additionalContext: ['mind this'] }));
+        on('turn.complete', async ($, e, next) => {
+          seen.push((await $.session.messages()).map((said) => said.role[0] + said.toolUses.length).join(' '));
+          seen.push((await $.session.messages({ as: 'api' })).map((said) => said.content.length));
+          return next(e);
+        });";
+    let shell = |command: &str| ("run_shell_command", json!({ "command": command }));
+    let both = calls(&[shell("echo a"), shell("echo b")]);
+    let mut live = Live::start(hooks, vec![both, says(&["done"])]);
+    live.host.ask("Do it").unwrap();
+    assert_eq!(live.seen(), json!(["u0 a1 a1 u0 u0 a0", [1, 2, 2, 1]]));
+    assert!(live.model.tool_results()[1].ends_with("\n\nmind this"));
+}
+
+#[test]
+fn a_search_without_a_match_is_no_failure() {
+    let hook = "on('tool.call', async ($, e, next) => { const answer = await next(e); return (seen.push(answer.isError ?? false), answer); });";
+    for (command, is_error) in
+        [("echo a | grep b 2>&1", false), ("grep b missing", true), ("test -e .; false", true)]
+    {
+        assert_eq!(Live::after_command(hook, command).seen(), json!([is_error]), "{command}");
+    }
+}
+
+#[test]
+fn a_check_sees_a_call_that_the_mode_approves_as_allowed() {
+    let hook = "on('tool.check', async ($, e, next) => (seen.push((await next(e)).decision), { decision: 'ask', reason: 'sure?' }));";
+    let mut live = Live::after_command(hook, "touch ran");
+    assert_eq!(live.seen(), json!(["allow"]));
+    assert_eq!(live.machine.scratch.read("workspace/ran"), None);
+}
+
+#[test]
+fn a_headless_run_into_a_pipe_prints_only_the_last_reply() {
+    let machine = machine_with(
+        "on('classic.Stop', ($, e) => (e.stop_hook_active ? {} : { block: 'again' }));",
+    );
+    let model = Model::serve(vec![says(&["first"]), says(&["la", "st"])]);
+    let mut command = machine.command(&["--plugin-dir", "../mod", "-p", "Do it"]);
+    let output = command.envs(model.variables()).output().unwrap();
+    assert_eq!(output.stdout, b"last\n");
+    assert_has(&String::from_utf8_lossy(&output.stderr), "first");
 }
 
 #[test]

@@ -114,7 +114,8 @@ fn sessions() -> Vec<Row> {
         Row::engine("turn.start", ANY, "{turnId: string, ...}").pin("turnId agentId"),
         Row::engine("turn.step", ANY, "{answer: string, ...}")
             .pin("turnId index messageCount agentId")
-            .streams(chunk),
+            .streams(chunk)
+            .open_to_wildcards(),
         Row::engine("turn.complete", ANY, TEXT).pin("turnId agentId"),
     ]
 }

@@ -73,7 +73,8 @@ pub(super) fn rows() -> impl Iterator<Item = Row> {
         // What reads the body of `$.http.stream`, once its `http.fetch` has been answered.
         Row::call("http.body", "{token: text, as?: 'text' | 'bytes'}").streams("{...}"),
         Row::call("process.spawn", "{argv: string[], ...}")
-            .streams("{stream: 'stdout' | 'stderr', text: string, ...}"),
+            .streams("{stream: 'stdout' | 'stderr', text: string, ...}")
+            .open_to_wildcards(),
         Row::call("state.get", &format!("{{{address}}}")).pin_all_but("").ends(End::ReadState),
         Row::call("state.set", &written)
             .pin_all_but("value")

@@ -231,6 +231,11 @@ impl Row {
         Self { chunk: Some(Shape::new(chunk)), is_exact_only: true, ..self }
     }
 
+    /// Lets wildcards select a stream. Their hooks get its input and its answer, and no chunks.
+    fn open_to_wildcards(self) -> Self {
+        Self { is_exact_only: false, ..self }
+    }
+
     /// Makes the event a gate: it is refused if a hook fails, unless that Mod is `optional`.
     #[must_use]
     pub fn gate(self) -> Self {

@@ -58,12 +58,26 @@ impl Chain {
     /// The promise whose holder reads what reaches `waiter`.
     fn reader(&self, waiter: Waiter) -> Option<(Id, Ticket)> {
         match waiter {
-            Waiter::Ticket(call, NO_PROMISE) => self.reader(self.calls.get(&call)?.waiter),
+            Waiter::Ticket(call, ticket) if self.lets_chunks_pass(call, ticket) => {
+                self.reader(self.calls.get(&call)?.waiter)
+            }
             Waiter::Ticket(call, ticket) => Some((call, ticket)),
             Waiter::Layer(layer) => self.reader(self.last_waiter(self.layers.get(&layer)?.above)?),
             Waiter::Root => Some((self.root, HOSTS_PROMISE)),
             Waiter::Notification => None,
         }
+    }
+
+    /// A wildcard's hook is no generator. So the chunks from its `next` go to whoever reads above it.
+    fn lets_chunks_pass(&self, call: Id, ticket: Ticket) -> bool {
+        let is_next = |(held, child): &(Ticket, Child)| {
+            *held == ticket && matches!(child, Child::Sibling(_) | Child::NextPlugin(_))
+        };
+        ticket == NO_PROMISE
+            || self.calls.get(&call).is_some_and(|call| {
+                call.waits.iter().any(is_next)
+                    && self.roster.hook(call.lineage.hook).pattern.exact().is_none()
+            })
     }
 
     fn last_waiter(&self, relay: Id) -> Option<Waiter> {

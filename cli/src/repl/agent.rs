@@ -229,7 +229,7 @@ impl Agent for ReplAgent {
             self.catch_up(mods);
             match progress {
                 Progress::Asking => {
-                    self.printer.end_stream();
+                    self.printer.set_reply_aside();
                     self.printer.set_reply_shown(false);
                     *self.holds_back_text.lock() =
                         self.terminal.is_some() && mods.may_draw("AssistantMessage");

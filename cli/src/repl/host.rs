@@ -2,13 +2,14 @@
 
 mod by_hand;
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use modrail::home::Home;
 use modrail::{
     Begun, CancellationToken, Capability, Config, Engine, Error, Mods, ModsBuilder, Prompt, Queued,
-    Site, TurnEndReason,
+    Site, TurnEndReason, Usage,
 };
 use serde_json::Value as Json;
 use tokio_util::task::AbortOnDropHandle;
@@ -99,7 +100,11 @@ impl Host {
         config.permission_mode = args.approval_mode.name_for_mods().to_owned();
         config.max_result_bytes = Some(tools::OUTPUT_BUDGET);
         config.outlasts_changes = args.watch || args.prompt.is_some();
-        let printer = Arc::new(Printer::new(args.output_format, args.debug, home));
+        let mut printer = Printer::new(args.output_format, args.debug, home);
+        if args.prompt.is_some() && !std::io::stdout().is_terminal() {
+            printer.print_only_last_reply();
+        }
+        let printer = Arc::new(printer);
         let agent = Arc::new(ReplAgent {
             printer: Arc::clone(&printer),
             terminal,
@@ -304,19 +309,27 @@ impl Host {
         let reloaded = match (has_new_options, &files[..]) {
             (false, []) => return Ok(()),
             (false, files) => self.mods().reload(files).await,
-            (true, _) => Ok(None),
+            (true, _) => None,
         };
-        let message = match reloaded {
-            Ok(Some(names)) => format!("loaded afresh: {}", names.join(", ")),
-            Ok(None) => match self.replace_session(true, cancel).await {
-                Ok(()) => "the Mods have been loaded afresh".to_owned(),
-                Err(error) => format!("the Mods stay as they were, since {error:#}"),
+        let describe = |(name, result)| match result {
+            Ok(()) => format!("loaded afresh: {name}"),
+            Err(Error::Load(error)) => format!("{name} stays as it was, since {error}"),
+            Err(error) => format!("{name} has changed and did not start, since {error}"),
+        };
+        let messages = match reloaded {
+            Some(results) => results.into_iter().map(describe).collect(),
+            None => match self.replace_session(true, cancel).await {
+                Ok(()) => vec!["the Mods have been loaded afresh".to_owned()],
+                Err(error) => {
+                    if let Some(watch) = &mut self.watch {
+                        watch.put_back(files);
+                    }
+                    vec![format!("the Mods stay as they were, since {error:#}")]
+                }
             },
-            Err(Error::Load(error)) => format!("the Mods stay as they were, since {error}"),
-            Err(error) => format!("a changed Mod did not start, since {error}"),
         };
         self.agent.catch_up(self.mods());
-        self.printer.warning(&message, Json::Null);
+        messages.iter().for_each(|message| self.printer.warning(message, Json::Null));
         Ok(())
     }
 
@@ -409,6 +422,9 @@ impl Host {
         match end.reason {
             TurnEndReason::Failed(error) => Err(error.into()),
             TurnEndReason::Aborted if cancel.is_cancelled() => Err(Error::Cancelled.into()),
+            TurnEndReason::Aborted if end.usage == Usage::default() && end.answer.is_empty() => {
+                bail!("a Mod has aborted the turn before the model answered")
+            }
             TurnEndReason::Aborted => {
                 self.printer.warning("a Mod has aborted the turn", Json::Null);
                 Ok(end.answer)

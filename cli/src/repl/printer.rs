@@ -43,6 +43,8 @@ pub struct Printer {
     is_streaming: AtomicBool,
     /// Whether the last reply has been printed, so that the result must not repeat it.
     is_reply_shown: AtomicBool,
+    /// For `text` that a program reads: the reply so far, which may turn out not to be the last.
+    held_reply: Option<Mutex<String>>,
 }
 
 impl Printer {
@@ -54,6 +56,21 @@ impl Printer {
             logs: Mutex::default(),
             is_streaming: false.into(),
             is_reply_shown: false.into(),
+            held_reply: None,
+        }
+    }
+
+    /// Has the replies before the last go to standard error.
+    pub fn print_only_last_reply(&mut self) {
+        self.held_reply = Some(Mutex::default());
+    }
+
+    /// The reply so far is not the turn's answer.
+    pub fn set_reply_aside(&self) {
+        self.end_stream();
+        let held = self.held_reply.as_ref().map(|held| std::mem::take(&mut *held.lock()));
+        if let Some(text) = held.filter(|text| !text.is_empty()) {
+            aside(&text);
         }
     }
 
@@ -139,7 +156,12 @@ impl Printer {
     /// A piece of the model's reply.
     pub fn reply_text(&self, text: &str) {
         self.event(&json!({ "type": "assistant", "subtype": "text_delta", "text": text }));
-        if self.format == OutputFormat::Text && !text.is_empty() {
+        if self.format != OutputFormat::Text || text.is_empty() {
+            return;
+        }
+        if let Some(held) = &self.held_reply {
+            held.lock().push_str(text);
+        } else {
             self.is_streaming.store(true, Relaxed);
             self.set_reply_shown(true);
             write_out(&inert(text));
@@ -150,7 +172,7 @@ impl Printer {
     pub fn tool_call(&self, summary: &str, details: &Json) {
         self.event(&json!({ "type": "system", "subtype": "tool_call", "data": details }));
         if self.format == OutputFormat::Text {
-            self.end_stream();
+            self.set_reply_aside();
             aside(summary);
         }
     }
@@ -173,7 +195,12 @@ impl Printer {
     }
 
     pub fn result(&self, result: &anyhow::Result<String>) {
-        self.end_stream();
+        if let (Some(held), Ok(answer)) = (&self.held_reply, result)
+            && *held.lock() == *answer
+        {
+            held.lock().clear();
+        }
+        self.set_reply_aside();
         let mut line = match (self.format, result) {
             (OutputFormat::Text, _) => {
                 return match (self.is_reply_shown.swap(false, Relaxed), result) {

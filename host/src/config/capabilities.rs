@@ -102,7 +102,11 @@ impl Capability {
                 "",
             ],
             Self::ModTools => ["", "tool.register", ""],
-            Self::Commands => ["command.run command.describe skill.prompt", "command.register", ""],
+            Self::Commands => [
+                "command.run command.describe skill.prompt classic.UserPromptExpansion",
+                "command.register",
+                "",
+            ],
             Self::Turns => [
                 "prompt.submit prompt.context session.append turn.start turn.complete \
                  session.measure classic.UserPromptSubmit classic.Stop classic.StopFailure",

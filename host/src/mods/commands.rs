@@ -54,6 +54,7 @@ pub enum Queued {
 /// One of the host's commands, or one in Markdown, whose end a Mod is waiting for.
 #[derive(Debug)]
 pub struct QueuedCommand {
+    plugin: String,
     name: String,
     args: String,
     done: oneshot::Sender<Result<Json, String>>,
@@ -75,7 +76,7 @@ impl Mods {
         });
         let written = self
             .markdown_commands()
-            .filter(|command| !self.settings().disables_command(&command.name));
+            .filter(|file| file.is_for_user() && !self.settings().disables_command(&file.name));
         let written = written.map(|command| CommandInfo {
             name: command.name.clone(),
             plugin: command.plugin.clone(),
@@ -123,9 +124,14 @@ impl Mods {
     }
 
     /// Hooks on prompts hear what the user has typed, and then those on skills hear its text.
-    async fn run_markdown(&self, file: &MarkdownFile, args: &str) -> Result<CommandResult, Error> {
+    async fn run_markdown(
+        &self,
+        file: &MarkdownFile,
+        args: &str,
+        plugin: Option<&str>,
+    ) -> Result<CommandResult, Error> {
         let command = format!("/{}", file.name);
-        let mut prompt = Prompt::from(format!("{command} {args}").trim_end());
+        let mut prompt = Prompt::typed(format!("{command} {args}").trim_end(), plugin);
         // Another agent is handed the text, and its hooks hear that.
         if self.has(Capability::Conversation)
             && let Err(text) = self.hear(&mut prompt).await?
@@ -133,18 +139,38 @@ impl Mods {
             return Ok(CommandResult { text, ..CommandResult::default() });
         }
         // A hook may have changed the arguments, or have made an ordinary prompt of it.
-        if let Some(args) = prompt.text().strip_prefix(&command) {
-            let text = self.expand(file, args.trim()).await?;
-            prompt = prompt.expanded_to(text);
+        if let Some(args) = prompt.text().strip_prefix(&command).map(str::trim) {
+            let facts = || {
+                json!({
+                    "expansion_type": "slash_command",
+                    "command_name": file.name,
+                    "command_args": args,
+                    "command_source": "plugin",
+                    "prompt": prompt.text(),
+                })
+            };
+            let answer = self.classic("UserPromptExpansion", facts, None).await?;
+            answer.honours(&["block", "additionalContext"]);
+            if let Some(why) = answer.text("block") {
+                let text = format!("{} blocked {}: {why}", answer.plugin(), prompt.text());
+                return Ok(CommandResult { text, ..CommandResult::default() });
+            }
+            let text = self.expand(file, args).await?;
+            prompt = prompt.expanded_to(text, answer.context());
         }
         Ok(CommandResult { prompt: Some(prompt), ..CommandResult::default() })
     }
 
     /// Runs `/clear`, `/compact` or a command in Markdown, past any `command.run` hooks.
-    async fn run_own_command(&self, name: &str, args: &str) -> Result<CommandResult, Error> {
+    async fn run_own_command(
+        &self,
+        name: &str,
+        args: &str,
+        plugin: Option<&str>,
+    ) -> Result<CommandResult, Error> {
         let mut result = CommandResult::default();
         match (name, self.markdown_command(name)) {
-            (_, Some(file)) => return self.run_markdown(file, args).await,
+            (_, Some(file)) => return self.run_markdown(&file, args, plugin).await,
             ("clear", None) => self.clear().await?,
             ("compact", None) => result.text = self.compact(args).await?,
             _ => return Err(Error::UnknownCommand(name.to_owned())),
@@ -158,7 +184,8 @@ impl Mods {
         name: &str,
         args: &str,
     ) -> Result<(Value, Option<Prompt>), Error> {
-        let name = self.markdown_command(name).map_or(name, |file| &file.name);
+        let file = self.markdown_command(name);
+        let name = file.as_ref().map_or(name, |file| &file.name);
         if self.settings().disables_command(name) {
             return Err(Error::DisabledCommand(name.to_owned()));
         }
@@ -173,7 +200,7 @@ impl Mods {
         };
 
         let Some(mut open) = opened else {
-            let result = self.run_own_command(name, args.trim()).await?;
+            let result = self.run_own_command(name, args.trim(), None).await?;
             return Ok((
                 Value::from_json(&answer_of(&result.text)).unwrap_or_default(),
                 result.prompt,
@@ -183,7 +210,7 @@ impl Mods {
         loop {
             match open.next().await {
                 Happening::End(end) => {
-                    match self.run_own_command(name, &text_of(end.input.get("args"))).await {
+                    match self.run_own_command(name, &text_of(end.input.get("args")), None).await {
                         Ok(result) => {
                             answer_with(&end, &answer_of(&result.text));
                             prompt = result.prompt;
@@ -235,14 +262,19 @@ impl Mods {
     }
 
     /// `$.command.list`.
-    pub(super) fn commands_for_mods(&self) -> Json {
+    pub(super) async fn commands_for_mods(&self) -> Json {
+        // A hook on `command.describe` may ask for the list itself.
+        let described = match self.shared.describing.try_lock() {
+            Ok(_describing) => self.commands().await,
+            Err(_) => self.plugin_commands(),
+        };
         let own = self
             .config()
             .built_in_commands
             .iter()
             .filter(|name| !self.settings().disables_command(name));
         let own = own.map(|name| json!({ "name": name, "description": "", "source": "builtin" }));
-        let of_plugins = self.plugin_commands().into_iter().map(|command| {
+        let of_plugins = described.into_iter().map(|command| {
             json!({ "name": command.name, "description": command.description, "source": "plugin", "plugin": command.plugin })
         });
         own.chain(of_plugins).collect()
@@ -264,23 +296,19 @@ impl Mods {
     /// Queues a Mod's call of a command that no hook has answered. It gives what will come of it.
     pub(super) fn queue_command(
         &self,
+        plugin: &str,
         name: &str,
         args: &str,
     ) -> Result<oneshot::Receiver<Result<Json, String>>, String> {
-        let ([name, args], (done, ended)) = ([name, args].map(str::to_owned), oneshot::channel());
-        self.enqueue(Queued::Command(QueuedCommand { name, args, done })).map(|()| ended)
+        let [plugin, name, args] = [plugin, name, args].map(str::to_owned);
+        let (done, ended) = oneshot::channel();
+        self.enqueue(Queued::Command(QueuedCommand { plugin, name, args, done })).map(|()| ended)
     }
 
     /// Runs a command that a Mod has asked for, and lets that Mod go on.
     pub async fn run_queued(&self, command: QueuedCommand) -> Result<CommandResult, Error> {
-        let QueuedCommand { name, args, done } = command;
-        let result = match self.markdown_command(&name) {
-            Some(file) => self.expand(file, &args).await.map(|text| CommandResult {
-                prompt: Some(Prompt::from(text)),
-                ..CommandResult::default()
-            }),
-            None => self.run_own_command(&name, &args).await,
-        };
+        let QueuedCommand { plugin, name, args, done } = command;
+        let result = self.run_own_command(&name, &args, Some(&plugin)).await;
         let _ = done
             .send(result.as_ref().map(|result| answer_of(&result.text)).map_err(Error::to_string));
         // What it does next, such as submitting a prompt, is then queued before the host looks again.

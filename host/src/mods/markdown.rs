@@ -1,6 +1,7 @@
 //! A plugin's commands, skills and types of subagent that are written in Markdown.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use modrail_compiler::Plugin;
 use serde_json::{Map, Value as Json};
@@ -119,6 +120,10 @@ impl MarkdownFile {
         Some(self.front_matter.get(key)?.as_str()?.trim().to_owned())
     }
 
+    pub fn is_for_user(&self) -> bool {
+        self.front_matter.get("user-invocable") != Some(&false.into())
+    }
+
     pub fn description(&self) -> String {
         self.field("description")
             .unwrap_or_else(|| self.body.lines().next().unwrap_or_default().to_owned())
@@ -156,12 +161,13 @@ impl MarkdownFile {
 }
 
 impl Mods {
-    pub(super) fn markdown_files(&self) -> &[MarkdownFile] {
-        self.shared.markdown_files.get_or_init(|| {
+    pub(super) fn markdown_files(&self) -> Vec<Arc<MarkdownFile>> {
+        let read = || {
             let is_expanded =
                 self.session().shared().profile.catalogue.find("skill.prompt").is_some();
             let plugins = self.shared.plugins.iter().filter(|_| is_expanded);
-            plugins.flat_map(MarkdownFile::all_of).collect()
-        })
+            plugins.flat_map(MarkdownFile::all_of).map(Arc::new).collect()
+        };
+        self.shared.markdown_files.lock().get_or_insert_with(read).clone()
     }
 }

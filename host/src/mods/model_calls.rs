@@ -95,7 +95,7 @@ impl Mods {
     /// A copy of a conversation with one more message, as a request that changes nothing.
     pub(super) fn side_request(&self, mut fork: Transcript, prompt: &str) -> Option<ModelRequest> {
         fork.rows().next()?;
-        fork.note(prompt.to_owned());
+        fork.note(prompt.to_owned().into());
         let state = self.state();
         Some(ModelRequest {
             model: state.model.clone(),

@@ -18,8 +18,9 @@ use crate::{Capability, Error};
 pub struct Prompt {
     text: String,
     context: Vec<String>,
-    /// The Mod that has submitted it, in which case the `prompt.submit` hooks have heard it.
     plugin: Option<String>,
+    /// Whether the `prompt.submit` hooks have heard it, as they have one that a Mod has submitted.
+    is_submitted: bool,
     /// Whether the hooks on prompts have heard what was typed for it, as for a command in Markdown.
     is_heard: bool,
     cancel: Option<CancellationToken>,
@@ -34,6 +35,7 @@ impl<T: Into<String>> From<T> for Prompt {
             context,
             plugin,
             cancel,
+            is_submitted: false,
             is_heard: false,
             is_new_conversation: false,
         }
@@ -42,11 +44,17 @@ impl<T: Into<String>> From<T> for Prompt {
 
 impl Prompt {
     pub(super) fn of_mod(text: &str, context: Vec<String>, plugin: &str) -> Self {
-        Self { context, plugin: Some(plugin.to_owned()), ..text.into() }
+        Self { context, is_submitted: true, ..Self::typed(text, Some(plugin)) }
+    }
+
+    /// A command as it was typed, by the user or by a Mod.
+    pub(super) fn typed(text: &str, plugin: Option<&str>) -> Self {
+        Self { plugin: plugin.map(str::to_owned), ..text.into() }
     }
 
     /// The same prompt with the text that a command has made of it.
-    pub(super) fn expanded_to(self, text: String) -> Self {
+    pub(super) fn expanded_to(mut self, text: String, context: Vec<String>) -> Self {
+        self.context.extend(context);
         Self { text, ..self }
     }
 
@@ -94,8 +102,8 @@ impl Mods {
 
     /// `prompt.submit`. What enters is what reaches the end of the chain. An error is a drop.
     async fn submit(&self, prompt: &mut Prompt) -> Result<Result<(), String>, Error> {
-        let input =
-            || json!({ "text": prompt.text, "wait": false, "origin": self.prompt_origin(None) });
+        let origin = || self.prompt_origin(prompt.plugin.as_deref());
+        let input = || json!({ "text": prompt.text, "wait": false, "origin": origin() });
         let Some(mut open) = self.open("prompt.submit", input)? else { return Ok(Ok(())) };
         let mut entered = None;
         let answer = loop {
@@ -141,7 +149,7 @@ impl Mods {
         if std::mem::replace(&mut prompt.is_heard, true) {
             return Ok(Ok(()));
         }
-        if prompt.plugin.is_none()
+        if !prompt.is_submitted
             && let Err(reason) = self.submit(prompt).await?
         {
             return Ok(Err(reason));

@@ -1,5 +1,7 @@
 //! Loading one Mod afresh after its author has changed it.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use modrail_actors::control::Limit;
@@ -13,15 +15,33 @@ use tokio::sync::oneshot;
 use super::Mods;
 use crate::{Error, Notice};
 
+/// What a change to a file alters.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Change {
+    /// Data, such as a Mod itself may write.
+    Nothing,
+    Markdown,
+    Code(ModIndex),
+    /// Manifests decide on the order of the Mods, and on their options.
+    Session,
+}
+
 impl Mods {
-    /// The Mod whose code a file is, if that is all that a change to it can alter.
-    fn owner_of_code(&self, file: &Path) -> Option<ModIndex> {
-        let mods = self.session().shared().mods.iter().enumerate();
-        let roots =
-            mods.filter_map(|(at, planned)| Some((planned.root().canonicalize().ok()?, at)));
-        let (_, at) = roots.filter(|(root, _)| file.starts_with(root)).max()?;
-        // Manifests decide on the order of the Mods, and on their options.
-        file.extension().is_some_and(|extension| extension != "json").then_some(at)
+    fn change_in(&self, file: &Path) -> Change {
+        let plugins = self.shared.plugins.iter();
+        let roots = plugins.filter_map(|plugin| Some((plugin.root().canonicalize().ok()?, plugin)));
+        let owners =
+            roots.filter_map(|(root, plugin)| Some((file.strip_prefix(root).ok()?, plugin)));
+        let Some((inner, plugin)) = owners.min_by_key(|(inner, _)| inner.as_os_str().len()) else {
+            return Change::Session;
+        };
+        let at = self.names().iter().position(|name| name == plugin.name());
+        match file.extension().and_then(OsStr::to_str) {
+            Some("md") => Change::Markdown,
+            Some("json") if !plugin.could_load(inner) => Change::Nothing,
+            Some("json") => Change::Session,
+            _ => at.map_or(Change::Session, Change::Code),
+        }
     }
 
     /// The worker has given up reading files, so a thread of the host compiles.
@@ -45,6 +65,7 @@ impl Mods {
             return Ok(false);
         }
         let _ = control.registry.send(Forget(shared.names[at].clone())).await;
+        self.forget_subagent_types_of(&shared.names[at]);
         let (event, input) = (shared.events.session_start, session.start_event());
         let root = Root { event, input, end: RootEnd::OfRowAfter(at) };
         session.dispatch(root, Limit::Root, None).await?;
@@ -53,28 +74,31 @@ impl Mods {
         Ok(true)
     }
 
-    /// Loads the Mods afresh that these changed files belong to, and gives their names. Each hears
-    /// `session.start` again, and the other Mods keep their variables. A Mod that fails to load stays
-    /// as it was. The paths must be real ones, without links.
+    /// Loads the Mods afresh that these changed files belong to, and tells how that went for each.
+    /// It hears `session.start` again, and the other Mods keep their variables. After [`Error::Load`]
+    /// it stays as it was. Markdown is read again too. The paths must be real ones, without links.
     ///
     /// Gives `None` if the change takes a [new session](super::ModsBuilder::continuing): a manifest
     /// has changed, a hook of the Mod is running, a hook on `engine.create` or `plugin.register` has
     /// a say, or the profile lets Mods register only at the start.
-    pub async fn reload(&self, files: &[PathBuf]) -> Result<Option<Vec<String>>, Error> {
-        let owners = files.iter().map(|file| self.owner_of_code(file));
-        let owners: Option<std::collections::BTreeSet<_>> = owners.collect();
-        let Some(owners) = owners.filter(|_| self.session().profile().rules.registers_late) else {
-            return Ok(None);
-        };
-        // One that fails must not keep the changes of the others from being loaded.
+    pub async fn reload(&self, files: &[PathBuf]) -> Option<Vec<(String, Result<(), Error>)>> {
+        let changes: BTreeSet<_> = files.iter().map(|file| self.change_in(file)).collect();
         let mut results = Vec::new();
-        for at in &owners {
-            results.push(self.reload_one(*at).await);
+        // A new session, if one is needed, makes the rest needless.
+        for change in changes.into_iter().rev() {
+            match change {
+                Change::Nothing => {}
+                Change::Markdown => *self.shared.markdown_files.lock() = None,
+                Change::Code(at) if self.session().profile().rules.registers_late => {
+                    match self.reload_one(at).await {
+                        Ok(false) => return None,
+                        result => results.push((self.names()[at].clone(), result.map(drop))),
+                    }
+                }
+                Change::Code(_) | Change::Session => return None,
+            }
         }
-        if results.contains(&Ok(false)) {
-            return Ok(None);
-        }
-        results.into_iter().try_for_each(|result| result.map(drop))?;
-        Ok(Some(owners.into_iter().map(|at| self.names()[at].clone()).collect()))
+        results.reverse();
+        Some(results)
     }
 }

@@ -9,7 +9,8 @@ use modrail_bus::tool::Standard;
 use serde_json::{Value as Json, json};
 
 use super::agent::off_control_thread;
-use super::transcript::{in_api_form, text_in};
+use super::messages::in_api_form;
+use super::transcript::{Note, text_in};
 use super::{Draft, Mods, Pane, Prompt, Question, Queued, Shared};
 use crate::services::{CallExt, Need};
 use crate::{Capability, Config, Notice, ToolRequest, Verdict};
@@ -58,7 +59,6 @@ const FACTS: &[(&str, Fact)] = &[
 #[derive(Debug, Clone, Copy)]
 enum Errand {
     ListCommands,
-
     SetOption,
     Compose,
     Complete,
@@ -121,10 +121,10 @@ async fn run_command(mods: Option<Mods>, call: Call) -> Served {
     let (mods, name) = (mods.ok_or(ENDED)?, call.text("command").to_owned());
     let (reader, asked) = (mods.clone(), name.clone());
     let is_own = off_control_thread(async move { reader.is_own_command(&asked) }).await;
-    if call.plugin.is_none() || is_own != Some(true) {
+    let Some(plugin) = call.plugin.as_ref().filter(|_| is_own == Some(true)) else {
         return Err(format!("no hook answered command.run for /{name}"));
-    }
-    let mut ended = mods.queue_command(&name, call.text("args"))?;
+    };
+    let mut ended = mods.queue_command(plugin, &name, call.text("args"))?;
     loop {
         match tokio::time::timeout(PATIENCE, &mut ended).await {
             Ok(ended) => return ended.map_err(|_| format!("/{name} was not run"))?,
@@ -205,11 +205,7 @@ impl Mods {
         }
         let last = input["last"].as_u64().map_or(messages.len(), |last| last as usize);
         messages.drain(..messages.len().saturating_sub(last));
-        Ok(if input["as"] == "api" {
-            messages.iter().map(in_api_form).collect()
-        } else {
-            messages.into()
-        })
+        Ok(if input["as"] == "api" { in_api_form(&messages) } else { messages }.into())
     }
 
     fn usage(&self, _: &Call) -> Served {
@@ -228,9 +224,13 @@ impl Mods {
         // A system row is for the user, and no request has it.
         if message["type"] == "system" {
             self.notify(Notice::Toast { plugin: plugin.clone(), kind: "notice".to_owned(), text });
+        } else if message["type"] == "assistant" {
+            return Err("a Mod cannot add a row in the model's name".to_owned());
         } else if !self.has(Capability::Turns) {
             return Ok(json!({ "deny": "this host has no conversation" }));
-        } else if !transcript.is_some_and(|transcript| transcript.lock().note(text)) {
+        } else if !transcript
+            .is_some_and(|transcript| transcript.lock().note(Note::on_results(text)))
+        {
             return Ok(json!({ "deny": "there is no such conversation, or no room in it" }));
         }
         Ok(stored)
@@ -252,7 +252,8 @@ impl Mods {
                 "mcp": tool.plugin.is_some() || tool.name.starts_with("mcp__"),
             })
         };
-        Ok(self.all_tools().into_iter().map(describe).collect())
+        let usable = self.all_tools().into_iter().filter(|tool| !self.is_denied(&tool.name));
+        Ok(usable.map(describe).collect())
     }
 
     fn abort_for_mod(&self, call: &Call) -> Served {
@@ -290,8 +291,7 @@ impl Mods {
         let agent = &self.shared.agent;
         let input = &call.input;
         Ok(match errand {
-            Errand::ListCommands => self.commands_for_mods(),
-
+            Errand::ListCommands => self.commands_for_mods().await,
             Errand::SetOption if call.rewritten_by.iter().any(|other| other != call.caller()) => {
                 json!({ "deny": "no Mod may rewrite another's option" })
             }
@@ -363,8 +363,7 @@ impl Mods {
         let request = ToolRequest::new("check", call.text("tool"), call.input["input"].clone());
         match self.preview(request).await {
             Some(asked) => {
-                let own = self.shared.agent.check(self, &asked).await.verdict();
-                self.permissions().tighten(&asked.tool, own)
+                self.shared.agent.check(self, &asked).await.verdict_in(self, &asked.tool)
             }
             None => Verdict::Deny(format!("{} is no tool that can be called", call.text("tool"))),
         }

@@ -1,5 +1,7 @@
 //! Commands and skills in Markdown, as the user types them and as the model's `Skill` tool.
 
+use std::sync::Arc;
+
 use serde_json::json;
 
 use super::events::text_of;
@@ -10,19 +12,24 @@ use crate::{Capability, Error};
 pub(super) const SKILL_TOOL: &str = "Skill";
 
 impl Mods {
-    pub(super) fn markdown_commands(&self) -> impl Iterator<Item = &MarkdownFile> {
-        self.markdown_files().iter().filter(|file| file.kind != Kind::Agent)
+    pub(super) fn markdown_commands(&self) -> impl Iterator<Item = Arc<MarkdownFile>> {
+        self.markdown_files().into_iter().filter(|file| file.kind != Kind::Agent)
     }
 
     /// A skill also goes by its name without the plugin's, unless the host has such a command.
-    pub(super) fn markdown_command(&self, name: &str) -> Option<&MarkdownFile> {
+    fn markdown_named(&self, name: &str) -> Option<Arc<MarkdownFile>> {
         let is_hosts = self.config().built_in_commands.iter().any(|own| own == name);
-        let is_short_for = |file: &&MarkdownFile| {
+        let is_short_for = |file: &Arc<MarkdownFile>| {
             file.kind == Kind::Skill
                 && file.name.split_once(':').is_some_and(|(_, own)| own == name)
         };
         let whole = self.markdown_commands().find(|file| file.name == name);
         whole.or_else(|| self.markdown_commands().filter(|_| !is_hosts).find(is_short_for))
+    }
+
+    /// The file that a user can run by this name.
+    pub(super) fn markdown_command(&self, name: &str) -> Option<Arc<MarkdownFile>> {
+        self.markdown_named(name).filter(|file| file.is_for_user())
     }
 
     /// Its text for these arguments, as the `skill.prompt` hooks leave it.
@@ -43,8 +50,7 @@ impl Mods {
     }
 
     fn is_for_model(&self, file: &MarkdownFile) -> bool {
-        file.kind == Kind::Skill
-            && file.front_matter.get("disable-model-invocation") != Some(&true.into())
+        file.front_matter.get("disable-model-invocation") != Some(&true.into())
             && !self.settings().disables_command(&file.name)
     }
 
@@ -73,8 +79,8 @@ impl Mods {
     pub(super) async fn run_skill(&self, call: &ToolInput) -> ToolResponse {
         let [name, args] =
             ["skill", "args"].map(|key| call.input[key].as_str().unwrap_or_default());
-        match self.markdown_command(name).filter(|file| self.is_for_model(file)) {
-            Some(file) => self.expand(file, args).await.into(),
+        match self.markdown_named(name).filter(|file| self.is_for_model(file)) {
+            Some(file) => self.expand(&file, args).await.into(),
             None => ToolResponse::error(format!("There is no skill {name}.")),
         }
     }

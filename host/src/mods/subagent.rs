@@ -131,7 +131,9 @@ impl Mods {
         self.with_subagent(id, |agent| {
             agent.status = match reason {
                 _ if agent.status != RUNNING => agent.status,
-                TurnEndReason::Answered => "idle",
+                // One with a name can be spoken to again, in Claude Code.
+                TurnEndReason::Answered if agent.name.is_some() => "idle",
+                TurnEndReason::Answered => "completed",
                 TurnEndReason::Aborted => "killed",
                 TurnEndReason::Failed(_) => "failed",
             }
@@ -184,7 +186,7 @@ impl Mods {
     pub(super) fn spawn(&self, event: &Json, by: Option<&str>) -> Result<Spawned, String> {
         let text = |key: &str| event[key].as_str().filter(|text| !text.is_empty());
         let name = text("subagentType").unwrap_or(GENERAL);
-        let kind = self.subagent_types().into_iter().rfind(|kind| kind.name == name);
+        let kind = self.subagent_type_named(name);
         let kind = kind.ok_or_else(|| format!("there is no subagent of the type {name}"))?;
         let prompt = text("prompt").ok_or("a subagent needs a `prompt`")?.to_owned();
         let mut state = self.state();
@@ -241,17 +243,23 @@ impl Mods {
             transcript.lock().push(Row::of(Message::User(prompt.clone())));
             self.add_notes(&transcript, answer.context()).await;
             let turn = Turn::begin(self, prompt, transcript, Some(id.clone()), cancel).await?;
-            Ok(turn.run(&kind.instructions).await)
+            Ok(turn.run_steps(&kind.instructions, kind.most_steps).await)
         })
     }
 
     /// `agent.spawn` for the model's call. Gives the subagent, or why there is none.
     async fn raise_spawn(&self, call: &ToolInput) -> Result<Spawned, String> {
+        let name = call.input["subagent_type"].as_str().unwrap_or(GENERAL);
+        if let Some(kind) = self.subagent_type_named(name)
+            && !self.offers_subagent(&kind, None).await.map_err(|error| error.to_string())?
+        {
+            return Err(format!("a Mod withholds the type {name}"));
+        }
         let mut input = json!({
             "tool_use_id": call.id,
             "prompt": call.input["prompt"].as_str().unwrap_or_default(),
             "description": call.input["description"].as_str().unwrap_or_default(),
-            "subagentType": call.input["subagent_type"].as_str().unwrap_or(GENERAL),
+            "subagentType": name,
             "provider": provider(None),
             "parentModel": self.model_of(None),
             "background": false,

@@ -41,6 +41,8 @@ pub(super) struct SubagentType {
     pub name: String,
     pub instructions: String,
     pub model: Option<String>,
+    /// How often it may ask the model.
+    pub most_steps: Option<usize>,
     plugin: Option<String>,
     description: String,
     /// Both are in the names that Mods see. Without the first it has every tool.
@@ -66,6 +68,8 @@ impl SubagentType {
             name,
             instructions: instructions.to_owned(),
             model: spec["model"].as_str().map(str::to_owned),
+            most_steps: (spec["maxTurns"].as_u64().map(|turns| turns as usize))
+                .or_else(|| spec["maxTurns"].as_str()?.parse().ok()),
             plugin: Some(plugin.to_owned()),
             description: spec["description"].as_str().unwrap_or_default().trim().to_owned(),
             tools: names_in(&spec["tools"]),
@@ -73,11 +77,12 @@ impl SubagentType {
         }
     }
 
-    /// A rule about some of a tool's calls, such as `Bash(rm:*)`, allows none and forbids all.
+    /// A rule about some of a tool's calls, such as `Bash(rm:*)`, stands for the whole tool. The
+    /// host's permissions still decide on each call.
     pub fn may_use(&self, tool: &str) -> bool {
-        let allows = |names: &Vec<String>| names.iter().any(|name| name == tool || name == "*");
-        let forbids = |name: &String| name.split('(').next() == Some(tool);
-        self.tools.as_ref().is_none_or(allows) && !self.disallowed_tools.iter().any(forbids)
+        let is_about = |name: &String| name.split('(').next() == Some(tool);
+        let allows = |names: &Vec<String>| names.iter().any(|name| is_about(name) || name == "*");
+        self.tools.as_ref().is_none_or(allows) && !self.disallowed_tools.iter().any(is_about)
     }
 }
 
@@ -95,7 +100,7 @@ impl Mods {
             ..SubagentType::default()
         });
         let written =
-            self.markdown_files().iter().filter(|file| file.kind == Kind::Agent).map(|file| {
+            self.markdown_files().into_iter().filter(|file| file.kind == Kind::Agent).map(|file| {
                 let spec = file.front_matter.clone().into();
                 SubagentType::of_plugin(&file.plugin, file.name.clone(), &spec, &file.body)
             });
@@ -103,29 +108,44 @@ impl Mods {
         built_in.into_iter().chain(written).map(Arc::new).chain(registered).collect()
     }
 
-    /// The types that the `agent.offer` hooks let the model know of.
+    pub(super) fn subagent_type_named(&self, name: &str) -> Option<Arc<SubagentType>> {
+        self.subagent_types().into_iter().rfind(|kind| kind.name == name)
+    }
+
+    /// Whether the `agent.offer` hooks let the model know of a type, and use it.
+    pub(super) async fn offers_subagent(
+        &self,
+        SubagentType { name, description, plugin, .. }: &SubagentType,
+        cancel: Option<&CancellationToken>,
+    ) -> Result<bool, Error> {
+        let input = || {
+            json!({
+                "agent": name,
+                "description": description,
+                "source": if plugin.is_some() { "plugin" } else { "built-in" },
+                "provider": provider(plugin.as_deref()),
+            })
+        };
+        let answer =
+            self.raise("agent.offer", input, || json!({ "isOffered": true }), cancel).await?;
+        Ok(answer.is_none_or(|answer| *answer.value.get("isOffered") == Value::Bool(true)))
+    }
+
     pub(super) async fn describe_subagents(
         &self,
         cancel: Option<&CancellationToken>,
     ) -> Result<String, Error> {
         let mut lines = String::new();
         for kind in self.subagent_types() {
-            let SubagentType { name, description, plugin, .. } = &*kind;
-            let input = || {
-                json!({
-                    "agent": name,
-                    "description": description,
-                    "source": if plugin.is_some() { "plugin" } else { "built-in" },
-                    "provider": provider(plugin.as_deref()),
-                })
-            };
-            let answer =
-                self.raise("agent.offer", input, || json!({ "isOffered": true }), cancel).await?;
-            if answer.is_none_or(|answer| *answer.value.get("isOffered") == Value::Bool(true)) {
-                lines += &format!("\n- {name}: {description}");
+            if self.offers_subagent(&kind, cancel).await? {
+                lines += &format!("\n- {}: {}", kind.name, kind.description);
             }
         }
         Ok(lines)
+    }
+
+    pub(super) fn forget_subagent_types_of(&self, plugin: &str) {
+        self.state().subagent_types.retain(|kind| kind.plugin.as_deref() != Some(plugin));
     }
 
     /// `$.agent.register`, or without `spec` the `dispose` of that.

@@ -99,6 +99,10 @@ impl Mods {
         own.chain(agent).chain(self.skill_tool()).chain(of_mods).collect()
     }
 
+    pub(super) fn is_denied(&self, own_name: &str) -> bool {
+        self.permissions().denial(own_name).is_some()
+    }
+
     pub(super) fn name_for_mods(&self, name: &str) -> String {
         self.as_mods_see(name, &Arc::default()).0
     }
@@ -147,9 +151,9 @@ impl Mods {
                 }
                 tool.description += &self.describe_subagents(cancel).await?;
             }
-            let is_denied =
-                matches!(self.permissions().verdict(&tool.name), Some(crate::Verdict::Deny(_)));
-            if is_denied || !self.is_offered(&name, "list", agent_id, cancel).await? {
+            if self.is_denied(&tool.name)
+                || !self.is_offered(&name, "list", agent_id, cancel).await?
+            {
                 continue;
             }
             let input = || {

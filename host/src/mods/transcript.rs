@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
-use super::events::text_of;
 use super::{Message, ModelReply, Mods, ToolUse, new_id};
 use crate::{Error, Notice};
 
@@ -24,13 +23,16 @@ pub(super) struct Row {
     pub message: Arc<Message>,
     /// Whether it is context for the model, which nobody typed.
     pub is_meta: bool,
+    /// As in [`Note`].
+    pub joins_result: bool,
     /// A tool's whole result, unless that is large.
     pub result: Json,
 }
 
 impl Row {
     pub fn of(message: Message) -> Self {
-        Self { uuid: new_id(), message: message.into(), is_meta: false, result: Json::Null }
+        let (uuid, message) = (new_id(), message.into());
+        Self { uuid, message, is_meta: false, joins_result: false, result: Json::Null }
     }
 
     fn size(&self) -> usize {
@@ -47,6 +49,25 @@ impl Row {
     }
 }
 
+/// Context for the model.
+pub(super) struct Note {
+    text: String,
+    /// Whether it is sent as the end of a tool's result, if it comes right after one.
+    joins_result: bool,
+}
+
+impl Note {
+    pub fn on_results(text: String) -> Self {
+        Self { text, joins_result: true }
+    }
+}
+
+impl From<String> for Note {
+    fn from(text: String) -> Self {
+        Self { text, joins_result: false }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Transcript {
     rows: VecDeque<(Row, usize)>,
@@ -54,7 +75,7 @@ pub(super) struct Transcript {
     /// Whether the model is sent these rows, so that none may go.
     is_whole: bool,
     /// Nothing may come between a reply and its results, so a note waits for the next request.
-    waiting: Vec<String>,
+    waiting: Vec<Note>,
     /// How many of those the last turn has left.
     left_by_turn: usize,
     /// The notes among the rows that a host with its own history has not taken yet.
@@ -69,8 +90,17 @@ impl Transcript {
         Arc::new(Mutex::new(Self { is_whole, ..Self::default() }))
     }
 
+    pub fn whole() -> Self {
+        Self { is_whole: true, ..Self::default() }
+    }
+
     pub fn rows(&self) -> impl DoubleEndedIterator<Item = &Row> {
         self.rows.iter().map(|(row, _)| row)
+    }
+
+    /// What Mods can read: the rows that are no context, and a reply that is still on its way.
+    pub fn shown_rows(&self) -> impl Iterator<Item = &Row> {
+        self.rows().chain(&self.early).filter(|row| !row.is_meta)
     }
 
     pub fn show_early(&mut self, reply: ModelReply) {
@@ -99,11 +129,12 @@ impl Transcript {
     }
 
     /// Keeps a note for the next request, and tells whether there was room.
-    pub fn note(&mut self, text: String) -> bool {
-        let held = self.waiting.iter().chain(&self.untaken).map(|text| text.len() + ROW_OVERHEAD);
-        let has_room = held.sum::<usize>() + text.len() <= MOST_WAITING;
-        if has_room && !text.is_empty() {
-            self.waiting.push(text);
+    pub fn note(&mut self, note: Note) -> bool {
+        let held = self.waiting.iter().map(|note| &note.text).chain(&self.untaken);
+        let held: usize = held.map(|text| text.len() + ROW_OVERHEAD).sum();
+        let has_room = held + note.text.len() <= MOST_WAITING;
+        if has_room && !note.text.is_empty() {
+            self.waiting.push(note);
         }
         has_room
     }
@@ -121,7 +152,7 @@ impl Transcript {
     }
 
     /// The calls of the last reply that have no result yet.
-    fn open_calls(&self) -> Vec<String> {
+    pub fn open_calls(&self) -> Vec<String> {
         let mut answered = Vec::new();
         for row in self.rows().rev() {
             match &*row.message {
@@ -149,9 +180,9 @@ impl Transcript {
             let text = "Not run: the turn ended first.".to_owned();
             self.push(Row::of(Message::ToolResult { id, text, is_error: true }));
         }
-        for text in std::mem::take(&mut self.waiting) {
+        for Note { text, joins_result } in std::mem::take(&mut self.waiting) {
             self.untaken.push(text.clone());
-            self.push(Row { is_meta: true, ..Row::of(Message::User(text)) });
+            self.push(Row { is_meta: true, joins_result, ..Row::of(Message::User(text)) });
         }
     }
 
@@ -161,7 +192,7 @@ impl Transcript {
             self.settle();
             notes.append(&mut self.untaken);
         } else {
-            notes.append(&mut self.waiting);
+            notes.extend(self.waiting.drain(..).map(|note| note.text));
         }
         notes
     }
@@ -174,21 +205,30 @@ impl Transcript {
         }
         let mut messages: Vec<Arc<Message>> = Vec::new();
         for row in self.rows() {
-            match (messages.last().map(Arc::as_ref), &*row.message) {
+            let both = match (messages.last().map(Arc::as_ref), &*row.message) {
                 (Some(Message::User(earlier)), Message::User(text)) => {
-                    let both = Message::User(format!("{earlier}\n\n{text}"));
-                    messages.pop();
-                    messages.push(both.into());
+                    Message::User(format!("{earlier}\n\n{text}"))
                 }
-                _ => messages.push(Arc::clone(&row.message)),
-            }
+                (Some(Message::ToolResult { id, text, is_error }), Message::User(note))
+                    if row.joins_result =>
+                {
+                    let text = format!("{text}\n\n{note}");
+                    Message::ToolResult { id: id.clone(), text, is_error: *is_error }
+                }
+                _ => {
+                    messages.push(Arc::clone(&row.message));
+                    continue;
+                }
+            };
+            messages.pop();
+            messages.push(both.into());
         }
         messages
     }
 
     /// A copy to ask a side question on, which leaves open calls open here.
     pub fn fork(&self) -> Self {
-        Self { rows: self.rows.clone(), is_whole: true, ..Self::default() }
+        Self { rows: self.rows.clone(), ..Self::whole() }
     }
 }
 
@@ -268,110 +308,20 @@ impl Mods {
     }
 
     pub(super) async fn add_notes(&self, transcript: &Mutex<Transcript>, notes: Vec<String>) {
+        self.add_notes_as(transcript, notes, Note::from).await;
+    }
+
+    pub(super) async fn add_notes_as(
+        &self,
+        transcript: &Mutex<Transcript>,
+        notes: Vec<String>,
+        kind: fn(String) -> Note,
+    ) {
         for text in self.screen_notes(notes).await {
-            if !transcript.lock().note(text) {
+            if !transcript.lock().note(kind(text)) {
                 let why = "context for the model was dropped, since 8 MiB of it is waiting";
                 self.notify_once(Notice::WithoutEffect(why.to_owned()));
             }
         }
     }
-
-    /// The rows as `$.session.messages` gives them. The results of one reply are one message.
-    pub(super) fn messages_for_mods(&self, transcript: &Transcript) -> Vec<Json> {
-        let mut messages: Vec<Json> = Vec::new();
-        let said = |role: &str, text: &str, row: &Row| json!({ "role": role, "text": text, "toolUses": [], "uuid": row.uuid });
-        for row in transcript.rows().chain(&transcript.early).filter(|row| !row.is_meta) {
-            match &*row.message {
-                Message::User(text) => messages.push(said("user", text, row)),
-                Message::Assistant(reply) => {
-                    let mut message = said("assistant", &reply.text, row);
-                    let summary = |call: &ToolUse| {
-                        let (tool, input) = self.as_mods_see(&call.name, &call.input);
-                        json!({ "tool_use_id": call.id, "tool": tool, "input": input })
-                    };
-                    message["toolUses"] = reply.calls.iter().map(summary).collect();
-                    messages.push(message);
-                }
-                Message::ToolResult { id, text, is_error } => {
-                    let mut result =
-                        json!({ "tool_use_id": id, "text": text, "isError": is_error });
-                    let uses = messages
-                        .iter_mut()
-                        .rev()
-                        .filter_map(|said| said["toolUses"].as_array_mut());
-                    if let Some(used) = uses.flatten().find(|used| used["tool_use_id"] == *id) {
-                        used["text"] = text.as_str().into();
-                        if *is_error {
-                            used["isError"] = true.into();
-                        }
-                        if !row.result.is_null() {
-                            used["result"] = row.result.clone();
-                            result["result"] = row.result.clone();
-                        }
-                    }
-                    match messages.last_mut().and_then(|last| last.get_mut("toolResults")) {
-                        Some(Json::Array(results)) => results.push(result),
-                        _ => {
-                            let mut message = said("user", "", row);
-                            message["toolResults"] = json!([result]);
-                            messages.push(message);
-                        }
-                    }
-                }
-            }
-        }
-        messages
-    }
-
-    /// A transcript of messages in that form, as a hook on `session.compact` gives them.
-    pub(super) fn transcript_of(&self, messages: &Value) -> Transcript {
-        let mut rows = Transcript { is_whole: true, ..Transcript::default() };
-        for message in messages.items() {
-            let text = text_of(message.get("text"));
-            for result in message.get("toolResults").items() {
-                let id = text_of(result.get("tool_use_id"));
-                // An endpoint refuses a result whose call is gone.
-                if rows.open_calls().contains(&id) {
-                    let is_error = *result.get("isError") == Value::Bool(true);
-                    let text = text_of(result.get("text"));
-                    rows.push(Row::of(Message::ToolResult { id, text, is_error }));
-                }
-            }
-            if message.get("role").as_str() == Some("assistant") {
-                let call = |used: &Value| {
-                    let id = text_of(used.get("tool_use_id"));
-                    self.as_host_sees(id, &text_of(used.get("tool")), used.get("input").to_json())
-                };
-                let calls = message.get("toolUses").items().iter().map(call).collect();
-                rows.settle();
-                rows.push(Row::of(Message::Assistant(ModelReply {
-                    text,
-                    calls,
-                    ..ModelReply::default()
-                })));
-            } else if !text.is_empty() {
-                rows.settle();
-                rows.push(Row::of(Message::User(text)));
-            }
-        }
-        rows
-    }
-}
-
-/// One of those messages in the form of Anthropic's API.
-pub(super) fn in_api_form(message: &Json) -> Json {
-    let items = |key: &str| message[key].as_array().into_iter().flatten();
-    let text = message["text"].as_str().filter(|text| !text.is_empty()).map(text_block);
-    let uses = items("toolUses").map(|used| {
-        json!({ "type": "tool_use", "id": used["tool_use_id"], "name": used["tool"], "input": used["input"] })
-    });
-    let results = items("toolResults").map(|result| {
-        json!({
-            "type": "tool_result",
-            "tool_use_id": result["tool_use_id"],
-            "content": result["text"],
-            "is_error": result["isError"],
-        })
-    });
-    json!({ "role": message["role"], "content": results.chain(text).chain(uses).collect::<Json>() })
 }

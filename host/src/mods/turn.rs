@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
-use super::transcript::{Row, Transcript};
+use super::transcript::{Note, Row, Transcript};
 use super::{Ending, Mods, PendingCall, ToolInput, ToolReport, ToolResponse, Usage, new_id};
 use crate::{Error, LogLevel, ModelError, Notice, ToolRequest};
 
@@ -272,7 +272,7 @@ impl Turn {
         let facts = || self.facts(json!({ "tool_calls": batch }));
         let answer = self.mods.classic("PostToolBatch", facts, Some(&self.state.cancel)).await?;
         answer.honours(&["additionalContext", "block", "preventContinuation", "stopReason"]);
-        self.mods.add_notes(&self.state.transcript, answer.context()).await;
+        self.mods.add_notes_as(&self.state.transcript, answer.context(), Note::on_results).await;
         let blocked =
             answer.text("block").map(|why| format!("{} ended the turn: {why}", answer.plugin()));
         if let Some(why) = blocked.or(answer.stop_reason()) {
@@ -418,8 +418,13 @@ impl Turn {
 
     /// Takes the whole turn with the [agent](crate::Agent)'s model and tools.
     pub async fn run(&self, instructions: &str) -> TurnEnd {
+        self.run_steps(instructions, None).await
+    }
+
+    /// The same for a turn that is meant to end after `most_steps` requests.
+    pub(super) async fn run_steps(&self, instructions: &str, most_steps: Option<usize>) -> TurnEnd {
         let agent = &self.mods.shared.agent;
-        for _ in 0..MOST_REQUESTS {
+        for step in 1..=MOST_REQUESTS {
             if let Ok(reply) = self.step(instructions, |request| agent.complete(request)).await {
                 for call in &reply.calls {
                     if !self.must_stop() {
@@ -431,6 +436,9 @@ impl Turn {
             }
             if let Some(end) = self.end() {
                 return end;
+            }
+            if most_steps == Some(step) {
+                return self.finish().await;
             }
         }
         self.fail(ModelError::new(format!(

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use modrail::services::ProcessGroup;
@@ -37,6 +37,9 @@ pub struct Shell {
     /// Must be false.
     #[serde(default)]
     is_background: bool,
+    /// Whether it is no failure when a program like `grep` only says no, as in Claude Code.
+    #[serde(skip)]
+    pub knows_plain_no: bool,
 }
 
 /// How much of its end is kept of an output that is too long.
@@ -70,6 +73,14 @@ impl Capture {
         self.head.extend(self.tail);
         String::from_utf8_lossy(&self.head).into_owned()
     }
+}
+
+/// Whether the last program of a command is one whose status 1 is an answer, such as "no match".
+fn ends_in_question(command: &str) -> bool {
+    let words = shlex::split(command.trim().lines().last().unwrap_or_default()).unwrap_or_default();
+    let is_separator = |word: &String| ["|", "||", "&&"].contains(&&**word) || word.ends_with(';');
+    let program = words.rsplit(is_separator).find_map(<[_]>::first);
+    program.is_some_and(|name| ["grep", "rg", "diff", "test", "["].contains(&&**name))
 }
 
 impl Shell {
@@ -128,8 +139,12 @@ impl Shell {
             capture.read(&mut pipe).await;
             std::future::pending().await
         };
+        let is_failure = |status: &ExitStatus| match status.code() {
+            Some(1) => !(self.knows_plain_no && ends_in_question(&self.command)),
+            _ => !status.success(),
+        };
         let failure = tokio::select! {
-            status = child.wait() => Some(status?).filter(|status| !status.success()).map(|status| format!("The command failed with {status}.")),
+            status = child.wait() => Some(status?).filter(is_failure).map(|status| format!("The command failed with {status}.")),
             () = tokio::time::sleep(Duration::from_millis(timeout)) => Some(format!("The command was stopped after {timeout} ms.")),
             () = cancelled => Some("The command was cancelled.".to_owned()),
             never = read => never,

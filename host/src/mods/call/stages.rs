@@ -214,7 +214,8 @@ impl Stages {
             return Some(format!("There is no tool {}. The tools are {names}.", self.own_name));
         }
         let refusal = mods.permissions().denial(&self.own_name).or(self.request.fault.take());
-        if refusal.is_some() || !self.is_heard {
+        // What is withheld is withheld from the model.
+        if refusal.is_some() || !self.is_heard || self.request.is_from_mod {
             return refusal;
         }
         let agent = self.request.agent.as_deref();
@@ -338,21 +339,22 @@ impl Stages {
         passage: &mut Passage,
         asked_before: Option<(String, String)>,
     ) -> Result<(), Halt> {
-        let say = if self.is_subagent() || self.is_skill() {
-            Decision::from(Verdict::Allow).0
+        let decision = if self.is_subagent() || self.is_skill() {
+            Decision::from(Verdict::Allow)
         } else {
             match self.ask_host(CallStep::Check(self.for_host(passage))).await? {
-                StepAnswer::Decided(decision) => decision.0,
-                _ => Say::Invalid("The host did not check this call.".to_owned()),
+                StepAnswer::Decided(decision) => decision,
+                _ => Decision::invalid("The host did not check this call."),
             }
         };
-        let (own, is_approved_by_mode) = match say {
+        let own = decision.verdict_in(&self.mods, &self.own_name);
+        let is_approved_by_mode = match decision.0 {
             Say::Invalid(reason) => return Err(Halt::Refused(reason)),
-            Say::Verdict { verdict, is_approved_by_mode, input } => {
+            Say::Verdict { is_approved_by_mode, input, .. } => {
                 if let Some(input) = input {
                     passage.record.input = self.in_host_names(&input.into());
                 }
-                (self.mods.permissions().tighten(&self.own_name, verdict), is_approved_by_mode)
+                is_approved_by_mode
             }
         };
         let own = match (&asked_before, own) {
