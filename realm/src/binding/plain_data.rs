@@ -1,6 +1,6 @@
 //! Reading objects and arrays without running any guest code.
 
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 
 use rquickjs::atom::PredefinedAtom;
 use rquickjs::qjs;
@@ -115,6 +115,41 @@ impl Key {
         Ok(self.look_up(object)?.and_then(|(value, is_getter)| (!is_getter).then_some(value)))
     }
 
+    /// Shows `accepts` the value of an own property, and gives `false` if it is missing or has a
+    /// getter. Unlike [`Self::read`] it counts no reference to the context, which a long walk feels.
+    #[inline(always)]
+    pub fn lend(self, object: &Object, accepts: impl FnOnce(&Js) -> Result<bool>) -> Result<bool> {
+        let (ctx, mut found) = (object.ctx(), MaybeUninit::<qjs::JSPropertyDescriptor>::uninit());
+        // SAFETY: if there is such a property, QuickJS fills the descriptor with values that we own,
+        // and each is freed here. The lent value is never dropped, so its context is only borrowed.
+        unsafe {
+            let code =
+                qjs::JS_GetOwnProperty(raw(ctx), found.as_mut_ptr(), object.as_raw(), self.0);
+            if code <= 0 {
+                return check_code(code).map(|()| false);
+            }
+            let found = found.assume_init_ref();
+            if found.flags & qjs::JS_PROP_GETSET.cast_signed() != 0 {
+                qjs::JS_FreeValue(raw(ctx), found.getter);
+                qjs::JS_FreeValue(raw(ctx), found.setter);
+                return Ok(false);
+            }
+            let result =
+                accepts(&ManuallyDrop::new(Js::from_raw(std::ptr::read(ctx), found.value)));
+            qjs::JS_FreeValue(raw(ctx), found.value);
+            result
+        }
+    }
+
+    /// Whether an object that is no proxy has this property of its own.
+    #[inline(always)]
+    pub fn is_in(self, object: &Object) -> Result<bool> {
+        let (ctx, nowhere) = (raw(object.ctx()), std::ptr::null_mut());
+        // SAFETY: without a descriptor to fill, QuickJS only answers.
+        let code = unsafe { qjs::JS_GetOwnProperty(ctx, nowhere, object.as_raw(), self.0) };
+        check_code(code).map(|()| code > 0)
+    }
+
     /// The value of an own property or else its getter, and whether it is the getter.
     #[inline(always)]
     pub fn look_up(self, object: &Object) -> Result<Option<(Js, bool)>> {
@@ -164,6 +199,19 @@ fn class_of(value: &Js) -> qjs::JSClassID {
     unsafe { qjs::JS_GetClassID(value.as_raw()) }
 }
 
+/// Whether an object that is no proxy has a prototype, and it is not this one.
+#[inline(always)]
+fn has_other_prototype(object: &Object, original: &Object) -> bool {
+    let ctx = raw(object.ctx());
+    // SAFETY: the object is alive, and the prototype is ours to free. Only its address is compared.
+    unsafe {
+        let prototype = qjs::JS_GetPrototype(ctx, object.as_raw());
+        qjs::JS_FreeValue(ctx, prototype);
+        qjs::JS_IsObject(prototype)
+            && qjs::JS_VALUE_GET_PTR(prototype) != qjs::JS_VALUE_GET_PTR(original.as_raw())
+    }
+}
+
 impl PlainData {
     pub fn new(ctx: &Ctx) -> Result<Self> {
         let (object, array) = (Object::new(ctx.clone())?, rquickjs::Array::new(ctx.clone())?);
@@ -182,12 +230,16 @@ impl PlainData {
             return Ok(None);
         }
         let original = if is_array { &self.array_prototype } else { &self.object_prototype };
-        if object.get_prototype().is_some_and(|prototype| prototype != *original) {
+        if has_other_prototype(object, original) {
             return Ok(None);
         }
         Ok(if is_array {
-            let length: f64 = object.get(rquickjs::atom::PredefinedAtom::Length)?;
-            (length < f64::from(i32::MAX)).then_some(Container::Array(length as u32))
+            let mut length = 0;
+            // SAFETY: the object is a live array, whose length no guest code can compute.
+            check_code(unsafe {
+                qjs::JS_GetLength(raw(object.ctx()), object.as_raw(), &raw mut length)
+            })?;
+            (length < i32::MAX.into()).then_some(Container::Array(length as u32))
         } else {
             Some(Container::Object(Fields(Names::of(object)?)))
         })

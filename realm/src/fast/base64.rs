@@ -14,7 +14,7 @@ static DECODER: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
 impl FastPaths {
     pub(super) fn decode_base64(&self, call: &BuiltInCall<'_>) -> Result<Option<Js>> {
         let text = call.argument(0);
-        if !binding::length_of(&text).is_some_and(|length| 8 * length < self.watch.room()) {
+        if binding::length_of(&text).is_none_or(|length| 8 * length >= self.watch.room()) {
             return Ok(None);
         }
         let Ok(bytes) = DECODER.decode(&*Bytes::of(&text)?) else {

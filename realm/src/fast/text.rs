@@ -47,10 +47,12 @@ impl Text {
     }
 }
 
-/// The long strings that the running slice has searched last.
+/// The strings that the running slice has searched last.
 #[derive(Default)]
 pub struct Texts {
     kept: RefCell<Vec<Rc<Text>>>,
+    /// A guard tries its patterns on one short string after another.
+    last_short: RefCell<Option<Rc<Text>>>,
     conversions: Cell<usize>,
     /// The steps that the slice's searches have taken, less the cost of its conversions. A parser
     /// that searches each new slice of its input finds all at the start, and so runs out of this.
@@ -62,6 +64,7 @@ pub struct Texts {
 impl Texts {
     pub fn forget(&self) {
         self.kept.borrow_mut().clear();
+        self.last_short.take();
         self.conversions.set(0);
         self.credit.set(0);
         self.lost_time.take();
@@ -77,11 +80,16 @@ impl FastPaths {
     /// A string, converted, unless that would not pay or the heap has no room.
     pub(super) fn text(&self, string: &Js, length: usize) -> Result<Option<Rc<Text>>> {
         let string = flattened(string)?;
-        if length < LONG {
-            return Text::of(string, None).map(Some);
-        }
-        let Texts { kept, conversions, credit, .. } = &self.texts;
+        let Texts { kept, last_short, conversions, credit, .. } = &self.texts;
         let is_same = |text: &&Rc<Text>| address_of(&text.string) == address_of(&string);
+        if length < LONG {
+            if let Some(text) = last_short.borrow().as_ref().filter(is_same) {
+                return Ok(Some(Rc::clone(text)));
+            }
+            let text = Text::of(string, None)?;
+            last_short.replace(Some(Rc::clone(&text)));
+            return Ok(Some(text));
+        }
         if let Some(text) = kept.borrow().iter().find(is_same) {
             return Ok(Some(Rc::clone(text)));
         }

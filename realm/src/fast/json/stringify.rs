@@ -61,10 +61,13 @@ impl Writer<'_> {
         Ok(is_written)
     }
 
+    #[inline(always)]
     fn new_line(&mut self, depth: usize) {
         if self.indent > 0 {
-            self.text.push(b'\n');
-            self.text.resize(self.text.len() + depth * self.indent, b' ');
+            // A copy of a fixed length needs no call.
+            let end = self.text.len() + 1 + depth * self.indent;
+            self.text.extend_from_slice(b"\n               ");
+            self.text.resize(end, b' ');
         }
     }
 
@@ -81,7 +84,7 @@ impl Writer<'_> {
         let address = binding::address_of(object);
         if depth >= DEEPEST
             || self.ancestors[..depth].contains(&address)
-            || Key::from(ToJSON).look_up(object)?.is_some()
+            || Key::from(ToJSON).is_in(object)?
         {
             return Ok(false);
         }
@@ -92,23 +95,23 @@ impl Writer<'_> {
         match container {
             Container::Array(length) => {
                 for index in 0..length {
-                    let Some(item) = Key::of_index(object.ctx(), index).read(object)? else {
-                        return Ok(false);
-                    };
                     self.begin_member(&mut count, depth);
-                    if !self.value(&item, depth + 1)? {
+                    let key = Key::of_index(object.ctx(), index);
+                    if !key.lend(object, |item| self.value(item, depth + 1))? {
                         return Ok(false);
                     }
                 }
             }
             Container::Object(fields) => {
                 for key in fields.keys() {
-                    let Some(field) = key.read(object)? else { return Ok(false) };
-                    if field.is_undefined() {
-                        continue;
-                    }
-                    self.begin_member(&mut count, depth);
-                    if !self.key(key)? || !self.value(&field, depth + 1)? {
+                    let write = |field: &Js| {
+                        if field.is_undefined() {
+                            return Ok(true);
+                        }
+                        self.begin_member(&mut count, depth);
+                        Ok(self.key(key)? && self.value(field, depth + 1)?)
+                    };
+                    if !key.lend(object, write)? {
                         return Ok(false);
                     }
                 }

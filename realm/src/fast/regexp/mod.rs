@@ -31,6 +31,8 @@ const LONGEST_SOURCE: usize = 8 << 10;
 /// All patterns are dropped when they take more than this, or than the room that is left.
 const MOST_MEMORY: usize = 8 << 20;
 
+type SourceAndFlags = (Arc<str>, String);
+
 /// The patterns that a realm has used.
 #[derive(Default)]
 pub struct Patterns {
@@ -40,7 +42,7 @@ pub struct Patterns {
     /// The object is kept so that its address stays its own.
     by_object: RefCell<FxHashMap<usize, (Js, Rc<Pattern>)>>,
     /// A literal makes a new object each time that it is evaluated.
-    by_source: RefCell<FxHashMap<(Arc<str>, String), Rc<Pattern>>>,
+    by_source: RefCell<FxHashMap<SourceAndFlags, Rc<Pattern>>>,
     memory: Cell<usize>,
     /// How often all were dropped. Each time doubles the work that earns an automaton.
     purges: Cell<u32>,

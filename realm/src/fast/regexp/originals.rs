@@ -1,10 +1,9 @@
 //! The parts of `RegExp` that its methods look up at each call, as they were before any guest code.
 
-use std::sync::Arc;
-
 use rquickjs::atom::PredefinedAtom::LastIndex;
 use rquickjs::function::This;
 
+use super::SourceAndFlags;
 use crate::binding::{self, Ctx, Function, Js, Object, OwnedKey, PlainData, Result, address_of};
 
 const FLAGS: [(char, &str); 8] = [
@@ -98,8 +97,7 @@ impl Originals {
         self.exec.function.call((This(regexp), text))
     }
 
-    /// The source and the flags.
-    pub fn describe(&self, regexp: &Js) -> Result<(Arc<str>, String)> {
+    pub fn describe(&self, regexp: &Js) -> Result<SourceAndFlags> {
         let mut flags = String::new();
         for ((flag, _), getter) in FLAGS.iter().zip(&self.flags) {
             flags.extend(getter.is_set_on(regexp)?.then_some(flag));
