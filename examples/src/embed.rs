@@ -15,7 +15,7 @@ async fn model(request: ModelRequest) -> Result<ModelReply, ModelError> {
         let call = |name: &str| ToolUse::new(name, name, json!({ "line": "env" }));
         reply.calls = request.tools.iter().map(|tool| call(&tool.name)).collect();
     }
-    reply.usage = Some(modrail::Usage { input_tokens: 2000, ..Default::default() });
+    reply.usage = Some(modrail::Usage::new(2000, 0));
     Ok(reply)
 }
 

@@ -20,6 +20,17 @@ pub struct CommandOutput {
 }
 
 /// A command that runs when it is awaited. Dropping the future cancels it.
+///
+/// ```
+/// # futures::executor::block_on(async {
+/// # let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/hello-mod");
+/// # let engine = modrail::Engine::new(modrail::Isolation::Thread)?;
+/// # let session = engine.session().plugin_dir(folder).start().await?;
+/// let interrupt = modrail::CancellationToken::new();
+/// let output = session.command("hello", "world").cancel_on(interrupt.clone()).await?;
+/// assert!(output.text.starts_with("Hello, world!"));
+/// # Ok::<(), modrail::Error>(()) }).unwrap();
+/// ```
 #[derive(Debug)]
 #[must_use = "a command runs only when it is awaited"]
 pub struct CommandRun<'a> {

@@ -46,7 +46,15 @@ pub mod services;
 mod session;
 mod tool;
 
-pub use modrail_actors::control::services::{Call, Chunks};
+/// ```
+/// # let engine = modrail::Engine::new(modrail::Isolation::Thread).unwrap();
+/// let builder = engine.session().serve("process.spawn", |call| async move {
+///     call.chunks.send(&serde_json::json!({ "stream": "stdout", "text": "hello" })).await?;
+///     Ok(serde_json::json!({ "code": 0, "signal": null }))
+/// });
+/// ```
+pub use modrail_actors::control::services::Chunks;
+pub use modrail_actors::control::services::{Call, ChunkError};
 pub use modrail_actors::error::{Error, Loss, ModelError};
 pub use modrail_actors::notice::{Gate, LogLevel, Notice};
 pub use modrail_actors::run_worker_if_asked;

@@ -125,6 +125,28 @@ class Serve(unittest.IsolatedAsyncioTestCase):
         self.assertEqual((denied["kind"], denied["by"], denied["result"]), ("denied", "mod", {"error": "Denied by mod: ls"}))
         self.assertEqual((kept["kind"], refusal.exception.kind), ("native", "badInput"))
 
+    async def test_the_context_of_a_markdown_command_reaches_its_turn(self):
+        mod = self.mod("on('classic.UserPromptExpansion', () => ({ additionalContext: ['Be brief'] }));")
+        (Path(mod) / "commands").mkdir()
+        (Path(mod) / "commands/review.md").write_text("Review $ARGUMENTS")
+        async with connect(PROGRAM, {}) as server:
+            await server.request("session/start", session="a", plugins=[mod])
+            ran = await server.request("command/run", session="a", name="mod:review", args="it")
+            begun = await server.request("turn/begin", session="a", prompt=ran["prompt"])
+        self.assertEqual(begun["prompt"], "Review it")
+        self.assertIn("Be brief", str(begun["context"]))
+
+    async def test_hooks_hear_a_compaction_that_the_host_serves(self):
+        mod = self.mod("""
+            on('session.compact', () => ({ skip: 'guarded' }));
+            on('prompt.submit', async ($) => ({ text: JSON.stringify(await $.session.compact({})) }));""")
+        served = []
+        async with connect(PROGRAM, {"host/serve": recording(served, {"skip": "served"})}) as server:
+            start = {"plugins": [mod], "serves": ["session.compact"], "capabilities": ["turns", "conversation"]}
+            await server.request("session/start", session="a", **start)
+            answer = await server.request("event/raise", session="a", event="prompt.submit", input={"text": ""})
+        self.assertEqual((json.loads(answer["text"]), served), ({"skip": "guarded"}, []))
+
     async def test_a_lost_session_is_reported_and_its_name_is_free_again(self):
         notices, mod = asyncio.Queue(), self.mod("")
         async with connect(PROGRAM, {"notice": notices.put}) as server:

@@ -203,6 +203,24 @@ fn watch_takes_a_good_change_and_keeps_the_old_mod_after_a_bad_one() {
 }
 
 #[test]
+fn watch_refuses_a_hook_that_a_start_would_reject() {
+    let machine = machine_with("on('command.run', () => ({ text: 'first' }));");
+    machine
+        .scratch
+        .write("home/settings.json", json!({ "unsupportedEvents": "reject" }).to_string());
+    let mut host = machine.stream(&[&MOD[..], &["--watch"]].concat());
+    assert_eq!(host.ask("/go").as_deref(), Ok("first"));
+    let body =
+        "on('command.run', () => ({ text: 'second' })); on('ui.copy', ($, e, next) => next(e));
+        on('ui.render', { component: 'Spinner' }, ($, e, next) => next(e));";
+    machine.scratch.mod_with_body("mod", &format!("{body}\n{}", modrail_tests::registrar(&["go"])));
+    eventually("the change is refused", || {
+        assert_eq!(host.ask("/go").as_deref(), Ok("first"));
+        host.events.iter().any(|event| event.to_string().contains("the Mods stay as they were"))
+    });
+}
+
+#[test]
 fn watch_reads_markdown_again_and_lets_a_mod_write_its_own_data() {
     let machine =
         machine_with("let calls = 0; on('command.run', () => ({ text: String(++calls) }));");

@@ -130,9 +130,13 @@ fn each_text_call_and_result_is_a_message_and_a_batchs_context_joins_the_last_re
 #[test]
 fn a_search_without_a_match_is_no_failure() {
     let hook = "on('tool.call', async ($, e, next) => { const answer = await next(e); return (seen.push(answer.isError ?? false), answer); });";
-    for (command, is_error) in
-        [("echo a | grep b 2>&1", false), ("grep b missing", true), ("test -e .; false", true)]
-    {
+    for (command, is_error) in [
+        ("echo a | grep b 2>&1", false),
+        ("cd . && grep 'a;b|c' /dev/null", false),
+        ("grep b missing", true),
+        ("test -e .;false", true),
+        ("false && grep b /dev/null", true),
+    ] {
         assert_eq!(Live::after_command(hook, command).seen(), json!([is_error]), "{command}");
     }
 }
@@ -163,4 +167,78 @@ fn shell_hooks_beside_modules_are_named_as_not_run() {
     let hooks = json!({ "modules": ["./register.js"], "hooks": { "Stop": [{ "hooks": [] }] } });
     machine.scratch.write("mod/hooks/hooks.json", hooks.to_string());
     assert_has(&machine.run(&["--plugin-dir", "../mod", "-p", "/help"]).err, "shell hooks of mod");
+}
+
+#[test]
+fn a_summary_does_not_replace_what_was_said_while_it_was_made() {
+    // The call is refused while a command's hook runs, so it is made until it is taken.
+    let hooks = "let finish, compacted;
+        const compact = ($) => $.session.compact({}).catch(() => $.clock.sleep(1).then(() => compact($)));
+        on('session.compact', () => new Promise((answer) => {
+          finish = () => answer({ messages: [{ role: 'user', text: 'the gist', toolUses: [] }] });
+        }));
+        on('command.run', { args: 'begin' }, ($) => ((compacted ??= compact($)), { text: typeof finish }));
+        on('command.run', async () => (finish(), { text: (await compacted).skip }));";
+    let machine = machine_with(hooks);
+    let model = Model::serve(["a", "b", "c"].map(|text| says(&[text])).to_vec());
+    let host = model.host(&machine, &["--plugin-dir", "../mod", "--allow-all"]);
+    let mut live = Live { machine, model, host };
+    live.host.ask("apples").unwrap();
+    modrail_tests::eventually("the summary is being made", || {
+        live.host.ask("/go begin").unwrap() == "function"
+    });
+    live.host.ask("pears").unwrap();
+    assert_has(&live.host.ask("/go").unwrap(), "gone on");
+    live.host.ask("plums").unwrap();
+    assert_has(&live.sent()[2], "pears");
+}
+
+#[test]
+fn a_mod_runs_no_disabled_command_and_no_skill_by_its_short_name() {
+    let machine = machine_with(
+        "on('prompt.submit', ($, e) => $.command.run({ command: e.text }).catch((error) => ({ drop: error.message })));",
+    );
+    machine.scratch.write("mod/skills/deploy/SKILL.md", "Deploy");
+    machine.scratch.write("mod/skills/tidy/SKILL.md", "Sweep");
+    machine.scratch.write(
+        "home/settings.json",
+        json!({ "slashCommands": { "disabled": ["deploy"] } }).to_string(),
+    );
+    let mut live = Live::on(machine, vec![]);
+    assert_has(&live.host.ask("/mod:deploy").unwrap_err(), "disabled");
+    assert_has(&format!("{:?}", live.host.ask("mod:deploy")), "disabled");
+    assert_has(&format!("{:?}", live.host.ask("tidy")), "whole name, mod:tidy");
+}
+
+#[test]
+fn lists_of_commands_that_are_made_at_once_are_all_described() {
+    let machine = machine_with(
+        "on('command.describe', async ($, e, next) => (await $.command.list(), next({ ...e, isHidden: e.command === 'mod:secret' })));
+         on('command.run', async ($) => ({ text: JSON.stringify(await Promise.all([$.command.list(), $.command.list()])) }));",
+    );
+    machine.scratch.write("mod/commands/secret.md", "Hush");
+    let lists = machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).out;
+    assert!(lists.contains("\"go\"") && !lists.contains("secret"), "{lists}");
+}
+
+#[test]
+fn a_hook_makes_up_for_a_failed_request_by_giving_a_stop_reason() {
+    let hook = "on('turn.step', async function* ($, e, next) {
+        return { ...(yield* next(e)), answer: 'spare', stopReason: seen.push(1) > 1 ? 'end_turn' : null };
+    });";
+    let mut live = Live::start(hook, vec![(400, String::new()); 2]);
+    assert_has(&live.host.ask("one").unwrap_err(), "400");
+    assert_eq!(live.host.ask("two").as_deref(), Ok("spare"));
+}
+
+#[test]
+fn a_permission_rule_may_name_the_skill_tool() {
+    let machine = machine_with("on('command.run', () => ({}));");
+    machine.scratch.write(
+        "home/settings.json",
+        json!({ "permissions": { "deny": ["Skill", "Skil"] } }).to_string(),
+    );
+    let errors = machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).err;
+    assert_has(&errors, "no tool \"Skil\"");
+    assert!(!errors.contains("no tool \"Skill\""), "{errors}");
 }

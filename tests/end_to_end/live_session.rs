@@ -139,7 +139,7 @@ fn a_method_that_cannot_be_honoured_gives_its_soft_answer() {
 #[test]
 fn what_a_timers_callback_throws_is_reported() {
     let machine = machine_with(
-        "on('command.run', ($) => (setTimeout(async () => { throw new Error('lost'); }), $.clock.sleep(30).then(() => ({}))));",
+        "on('command.run', ($) => (setTimeout(async () => { throw new Error('lost'); }), new Promise((answer) => setTimeout(answer, 1, {}))));",
     );
     let errors = machine.run(&["--plugin-dir", "../mod", "-p", "/go"]).err;
     assert_has(&errors, "nothing handles: lost (at hooks/register.js:2:");

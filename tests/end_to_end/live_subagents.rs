@@ -63,3 +63,23 @@ fn the_result_of_a_subagent_counts_its_calls() {
     live.host.ask("Do it").unwrap();
     assert_eq!(live.seen(), json!(["Explore", 1, []]));
 }
+
+#[test]
+fn a_subagents_limits_hold_however_its_front_matter_is_written() {
+    for head in [
+        "---\ndisallowedTools: Write # never",
+        "---\ndisallowedTools:\n  # never\n  - Write # at all",
+        "---\ndisallowedTools: Edit write_file",
+        "--- \ntools: [\"Read\", Bash(git diff:*)] #not Write",
+    ] {
+        let machine = machine_with("");
+        machine.scratch.write("mod/agents/reader.md", format!("{head}\nmaxTurns: 1\n---\nRead."));
+        let task = calls(&[("Agent", json!({ "prompt": "Look", "subagent_type": "mod:reader" }))]);
+        let write = calls(&[("write_file", json!({ "file_path": "made", "content": "" }))]);
+        let mut live = Live::on(machine, vec![task, write, says(&["done"])]);
+        live.host.ask("Do it").unwrap();
+        let offered = live.model.requests.lock().unwrap()[1]["tools"].to_string();
+        assert!(offered.contains("read_file") && !offered.contains("write_file"), "{head}");
+        assert_has(&live.model.tool_results()[0], "stopped at step 1");
+    }
+}

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::SessionShared;
-use super::supervisor::{Forward, IsOpen, ServiceReply, Supervisor};
+use super::supervisor::{EventOf, Forward, ServiceReply, Supervisor};
 use crate::link::ToWorker;
 
 /// An event that has passed every hook, for a service to answer.
@@ -36,6 +36,24 @@ pub struct Call {
     pub chunks: Chunks,
 }
 
+/// Why a chunk was not sent.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChunkError {
+    /// Nobody waits for the method's answer.
+    #[error("a void method has no chunks")]
+    NoReader,
+    /// It does not have the event's shape, or is past a limit.
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl From<ChunkError> for String {
+    fn from(error: ChunkError) -> Self {
+        error.to_string()
+    }
+}
+
 /// The writing end of a stream.
 #[derive(Clone)]
 pub struct Chunks {
@@ -48,10 +66,10 @@ pub struct Chunks {
 
 impl Chunks {
     /// Waits until the reader wants a chunk, and sends it.
-    pub async fn send(&self, chunk: &Json) -> Result<(), String> {
-        let (ask, event) = self.ask.ok_or("a void method has no chunks")?;
-        let chunk = Value::from_json(chunk).map_err(|why| why.to_string())?;
-        self.shared.profile.check_chunk(event, &chunk)?;
+    pub async fn send(&self, chunk: &Json) -> Result<(), ChunkError> {
+        let (ask, event) = self.ask.ok_or(ChunkError::NoReader)?;
+        let chunk = Value::from_json(chunk).map_err(|why| ChunkError::Invalid(why.to_string()))?;
+        self.shared.profile.check_chunk(event, &chunk).map_err(ChunkError::Invalid)?;
         self.pulled.notified().await;
         self.supervisor.do_send(Forward(ToWorker::Chunk(ask, chunk)));
         Ok(())
@@ -69,10 +87,12 @@ pub fn session_of(call: &Call) -> &Arc<SessionShared> {
     &call.chunks.shared
 }
 
-/// Whether the dispatch in which a call was made has yet to settle. A timer's call is in none.
-pub async fn is_dispatch_open(call: &Call) -> bool {
-    let Some((ask, _)) = call.chunks.ask else { return false };
-    call.chunks.supervisor.send(IsOpen(ask.conversation())).await.unwrap_or(false)
+/// The event of the root dispatch in which a call was made, until that settles. A timer's call is in
+/// none.
+pub async fn open_dispatch_of(call: &Call) -> Option<&str> {
+    let (ask, _) = call.chunks.ask?;
+    let event = call.chunks.supervisor.send(EventOf(ask.conversation())).await.ok()??;
+    Some(&call.chunks.shared.profile.catalogue[event].name)
 }
 
 /// The control thread's runtime, whose pool does the blocking work of services.

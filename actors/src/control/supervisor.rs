@@ -53,8 +53,8 @@ pub struct ServiceReply(pub Id, pub Result<Value, Failure>);
 pub struct Probe(pub oneshot::Sender<()>);
 /// Has the worker put a new version of a Mod in the old one's place.
 pub struct Reload(pub ModIndex, pub Program, pub oneshot::Sender<Result<bool, LoadError>>);
-/// Asks whether a conversation has yet to settle.
-pub struct IsOpen(pub ConversationId);
+/// Asks for the event of a conversation that has yet to settle.
+pub struct EventOf(pub ConversationId);
 /// Ends the session.
 pub struct End(pub Error);
 
@@ -373,15 +373,15 @@ impl Handler<Reload> for Supervisor {
     }
 }
 
-impl actix::Message for IsOpen {
-    type Result = bool;
+impl actix::Message for EventOf {
+    type Result = Option<EventId>;
 }
 
-impl Handler<IsOpen> for Supervisor {
-    type Result = bool;
+impl Handler<EventOf> for Supervisor {
+    type Result = Option<EventId>;
 
-    fn handle(&mut self, IsOpen(id): IsOpen, _: &mut Context<Self>) -> bool {
-        self.conversations.contains_key(&id)
+    fn handle(&mut self, EventOf(id): EventOf, _: &mut Context<Self>) -> Option<EventId> {
+        self.conversations.get(&id).map(|conversation| conversation.event)
     }
 }
 

@@ -158,10 +158,13 @@ impl Proxy {
                 }
             }
             Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
-            Ok(output) => Ok(json!(GetPromptResult::new(vec![PromptMessage::new_text(
-                Role::User,
-                output.prompt.as_ref().map_or(&*output.text, modrail::Prompt::text)
-            )]))),
+            Ok(output) => {
+                let prompt = output.prompt.unwrap_or(output.text.into());
+                let context = prompt.context().iter().map(String::as_str);
+                let texts = [prompt.text()].into_iter().chain(context);
+                let messages = texts.map(|text| PromptMessage::new_text(Role::User, text));
+                Ok(json!(GetPromptResult::new(messages.collect())))
+            }
         }
     }
 }

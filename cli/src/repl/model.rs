@@ -152,12 +152,9 @@ impl PartialReply {
         if let counted @ Json::Object(_) = &chunk["usage"] {
             let count = |path| counted.pointer(path).and_then(Json::as_u64).unwrap_or(0);
             let cached = count("/prompt_tokens_details/cached_tokens");
-            self.reply.usage = Some(Usage {
-                input_tokens: count("/prompt_tokens").saturating_sub(cached),
-                output_tokens: count("/completion_tokens"),
-                cache_read_tokens: cached,
-                cache_write_tokens: 0,
-            });
+            let uncached = count("/prompt_tokens").saturating_sub(cached);
+            let usage = self.reply.usage.insert(Usage::new(uncached, count("/completion_tokens")));
+            usage.cache_read_tokens = cached;
         }
         let choice = &chunk["choices"][0];
         let delta = &choice["delta"];

@@ -144,6 +144,7 @@ pub struct GrantQuestion {
 
 /// What a person says to a [`GrantQuestion`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum GrantAnswer {
     /// This call may go on.
     Once,

@@ -67,7 +67,7 @@ fn read_settings(
     Ok(settings.with(Scope::User, own)?)
 }
 
-fn profile_of(config: &Config) -> Result<Profile, Error> {
+fn profile_of(config: &Config, served_by_host: &[String]) -> Result<Profile, Error> {
     let mut profile = config.profile.profile()?;
     config.tools.iter().try_for_each(Tool::check)?;
     if profile.rules.has_standard_tools {
@@ -78,9 +78,11 @@ fn profile_of(config: &Config) -> Result<Profile, Error> {
     if let Some(row) = run.filter(|row| row.kind == crate::Kind::Shared) {
         profile.catalogue.insert(row.clone().ends(End::Host));
     }
-    // Only the host layer has the conversation that hooks must be shown.
+    // The host layer's own service raises it anew, with the conversation that hooks must be shown.
+    let has_own_service = config.capabilities.contains(&Capability::Model)
+        && !served_by_host.iter().any(|event| event == "session.compact");
     let compact = profile.catalogue.find("session.compact").map(|event| &profile.catalogue[event]);
-    if let Some(row) = compact.filter(|_| config.capabilities.contains(&Capability::Conversation)) {
+    if let Some(row) = compact.filter(|_| has_own_service) {
         let mut row = row.clone();
         row.is_raised_by_host = true;
         profile.catalogue.insert(row);
@@ -104,6 +106,7 @@ impl Assembly {
     pub fn new(
         builder: SessionBuilder,
         config: &Config,
+        served_by_host: &[String],
         agent: &Arc<dyn Agent>,
         late: &LateHandle,
     ) -> Result<(SessionBuilder, Self), Error> {
@@ -118,7 +121,7 @@ impl Assembly {
         let is_trusted = config.is_trusted || state.trusting(&workspace).is_some();
         let trusted_workspace = (is_trusted && !config.is_safe_mode).then_some(&*workspace);
         let settings = read_settings(config, &home, trusted_workspace)?;
-        let profile = profile_of(config)?;
+        let profile = profile_of(config, served_by_host)?;
         let mut assembly = Self {
             permissions: read_permissions(config, &settings, &profile)?,
             authority: Authority::new(&workspace, &settings).map_err(unusable(&workspace))?,

@@ -1,5 +1,6 @@
 //! Commands: the Mods' own, those in Markdown, and the host's that Mods can hook.
 
+use modrail_actors::control::services::{Call, open_dispatch_of};
 use modrail_bus::Value;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -74,9 +75,8 @@ impl Mods {
             description: command.description,
             argument_hint: command.argument_hint,
         });
-        let written = self
-            .markdown_commands()
-            .filter(|file| file.is_for_user() && !self.settings().disables_command(&file.name));
+        let written =
+            self.markdown_commands().filter(|file| file.is_for_user() && !self.is_disabled(file));
         let written = written.map(|command| CommandInfo {
             name: command.name.clone(),
             plugin: command.plugin.clone(),
@@ -116,8 +116,29 @@ impl Mods {
         listed
     }
 
+    /// The whole name of a command that the host layer runs, unless the settings disable it.
+    fn enabled_name(&self, name: &str) -> Result<String, Error> {
+        let (name, is_disabled) = match self.markdown_command(name) {
+            Some(file) => (file.name.clone(), self.is_disabled(&file)),
+            None => (name.to_owned(), self.settings().disables_command(name)),
+        };
+        if is_disabled { Err(Error::DisabledCommand(name)) } else { Ok(name) }
+    }
+
+    /// Refuses a Mod's call that no hook has answered, unless the host layer may run it.
+    pub(super) fn admit_command(&self, name: &str) -> Result<(), String> {
+        if !self.is_own_command(name) {
+            return Err(format!("no hook answered command.run for /{name}"));
+        }
+        match self.enabled_name(name).map_err(|error| error.to_string())? {
+            whole if whole == name => Ok(()),
+            // Guards match the whole name, and have heard only the short one.
+            whole => Err(format!("a Mod must run /{name} by its whole name, {whole}")),
+        }
+    }
+
     /// Whether the host layer is the end of this command's chain.
-    pub(super) fn is_own_command(&self, name: &str) -> bool {
+    fn is_own_command(&self, name: &str) -> bool {
         let is_built_in = self.config().built_in_commands.iter().any(|own| own == name);
         (is_built_in && matches!(name, "clear" | "compact"))
             || self.markdown_command(name).is_some()
@@ -158,6 +179,7 @@ impl Mods {
             let text = self.expand(file, args).await?;
             prompt = prompt.expanded_to(text, answer.context());
         }
+        self.state().last_expanded = Some(prompt.clone());
         Ok(CommandResult { prompt: Some(prompt), ..CommandResult::default() })
     }
 
@@ -184,14 +206,10 @@ impl Mods {
         name: &str,
         args: &str,
     ) -> Result<(Value, Option<Prompt>), Error> {
-        let file = self.markdown_command(name);
-        let name = file.as_ref().map_or(name, |file| &file.name);
-        if self.settings().disables_command(name) {
-            return Err(Error::DisabledCommand(name.to_owned()));
-        }
+        let name = &self.enabled_name(name)?;
         let session = self.session();
         // A Mod's own command of this name is `plugin.name`, and its hook must not get the host's.
-        let is_shadowed = session.commands().iter().any(|command| command.registered_name == name);
+        let is_shadowed = session.commands().iter().any(|command| command.registered_name == *name);
         let opened = if is_shadowed || !session.shared().profile.rules.has_standard_tools {
             None
         } else {
@@ -262,11 +280,11 @@ impl Mods {
     }
 
     /// `$.command.list`.
-    pub(super) async fn commands_for_mods(&self) -> Json {
-        // A hook on `command.describe` may ask for the list itself.
-        let described = match self.shared.describing.try_lock() {
-            Ok(_describing) => self.commands().await,
-            Err(_) => self.plugin_commands(),
+    pub(super) async fn commands_for_mods(&self, call: &Call) -> Json {
+        // A hook on `command.describe` may ask for the list itself, which would never end.
+        let described = match open_dispatch_of(call).await {
+            Some("command.describe") => self.plugin_commands(),
+            _ => self.commands().await,
         };
         let own = self
             .config()

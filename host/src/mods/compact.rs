@@ -1,6 +1,6 @@
 //! Putting a summary in the place of the conversation.
 
-use std::sync::Weak;
+use std::sync::{Arc, Weak};
 
 use modrail_bus::Value;
 use serde_json::{Value as Json, json};
@@ -84,11 +84,22 @@ impl Mods {
         let Ok(_alone) = self.shared.compacting.try_lock() else {
             return Ok(modrail_bus::record! { "skip": "it is being compacted already" });
         };
+        let last_of = |rows: &Transcript| rows.rows().next_back().map(|row| row.uuid.clone());
+        let transcript = self.transcript();
+        let last_summarised = last_of(&transcript.lock());
         let answer = self.raise_compact(trigger, instructions).await?;
         if answer.get("skip").as_str().is_none() {
             let messages = answer.get("messages");
             let rows = self.transcript_of(messages).rows().cloned().collect();
-            self.transcript().lock().replace(rows);
+            let is_cleared = !Arc::ptr_eq(&transcript, &self.transcript());
+            {
+                // The user can go on while a Mod's summary is made, and that must not be lost.
+                let mut transcript = transcript.lock();
+                if is_cleared || last_of(&transcript) != last_summarised {
+                    return Ok(modrail_bus::record! { "skip": "the conversation has gone on" });
+                }
+                transcript.replace(rows);
+            }
             self.state().context_tokens = None;
             let summary = messages.items().first().map(|first| text_of(first.get("text")));
             let facts = || json!({ "trigger": "manual", "compact_summary": summary });

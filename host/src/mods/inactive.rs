@@ -130,12 +130,13 @@ impl Mods {
         shared.names.iter().zip(shared.calls.read().iter()).filter_map(lacking).collect()
     }
 
+    pub(super) fn unsupported_events(&self) -> Result<UnsupportedEvents, Error> {
+        let set = self.settings().each("unsupportedEvents")?.pop();
+        Ok(set.unwrap_or(self.config().unsupported_events))
+    }
+
     pub(super) fn report_inactive(&self, is_meant: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let choice = self
-            .settings()
-            .each("unsupportedEvents")?
-            .pop()
-            .unwrap_or(self.config().unsupported_events);
+        let choice = self.unsupported_events()?;
         if choice == UnsupportedEvents::Ignore {
             return Ok(());
         }

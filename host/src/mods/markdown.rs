@@ -29,17 +29,32 @@ pub(super) struct MarkdownFile {
     pub body: String,
 }
 
+/// A value without the comment that may follow it, and without its quotes.
+fn bare(text: &str) -> &str {
+    let text = text.trim();
+    let quote = text.chars().next().filter(|first| ['"', '\''].contains(first));
+    let closed = quote.and_then(|quote| text[1..].find(quote)).unwrap_or(0) + quote.iter().len();
+    let end = if text.starts_with('#') { Some(0) } else { text[closed..].find(" #") };
+    text[..end.map_or(text.len(), |end| closed + end)].trim().trim_matches(['"', '\''])
+}
+
 /// One field's value, from what follows its colon and the lines beneath.
 fn field_value(rest: &str, lines: &[&str]) -> Json {
-    let unquoted = |text: &str| text.trim().trim_matches(['"', '\'']).to_owned();
+    let uncommented = lines.iter().filter(|line| !line.starts_with('#'));
     let items: Option<Vec<_>> =
-        lines.iter().map(|line| line.strip_prefix("- ").map(unquoted)).collect();
-    match (rest, items) {
-        ("true" | "false", _) => (rest == "true").into(),
+        uncommented.clone().map(|line| line.strip_prefix("- ").map(bare)).collect();
+    match (&*bare(rest).to_lowercase(), items) {
+        (flag @ ("true" | "false"), _) => (flag == "true").into(),
         ("", Some(items)) if !items.is_empty() => items.into(),
-        (">" | "|", _) => (lines.join(if rest == ">" { " " } else { "\n" }) + "\n").into(),
-        (">-" | "|-", _) => lines.join(if rest == ">-" { " " } else { "\n" }).into(),
-        _ => unquoted(&[&[rest], lines].concat().join(" ")).into(),
+        (style @ (">" | "|" | ">-" | "|-"), _) => {
+            let text = lines.join(if style.starts_with('>') { " " } else { "\n" });
+            if style.ends_with('-') { text } else { text + "\n" }.into()
+        }
+        _ => {
+            let pieces: Vec<_> =
+                [&rest].into_iter().chain(uncommented).map(|line| bare(line)).collect();
+            pieces.join(" ").trim().into()
+        }
     }
 }
 
@@ -52,7 +67,7 @@ fn front_matter(head: &str) -> Map<String, Json> {
         let (key, rest) = lines[0].split_once(':')?;
         let more: Vec<_> =
             lines[1..].iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
-        Some((key.to_owned(), field_value(rest.trim(), &more)))
+        Some((key.trim().to_owned(), field_value(rest.trim(), &more)))
     };
     fields.filter_map(field).collect()
 }
@@ -83,7 +98,8 @@ impl MarkdownFile {
         path.metadata().ok().filter(|file| file.len() <= LARGEST_FILE)?;
         let text = String::from_utf8_lossy(&std::fs::read(path).ok()?).replace("\r\n", "\n");
         let text = text.trim_start_matches('\u{feff}');
-        let parts = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
+        let fenced = text.split_once('\n').filter(|(first, _)| first.trim_end() == "---");
+        let parts = fenced.and_then(|(_, rest)| rest.split_once("\n---"));
         let (head, body) = parts.unwrap_or(("", text));
         let front_matter = front_matter(head);
         let given =
@@ -118,6 +134,11 @@ impl MarkdownFile {
 
     pub fn field(&self, key: &str) -> Option<String> {
         Some(self.front_matter.get(key)?.as_str()?.trim().to_owned())
+    }
+
+    /// The name without the plugin's, by which a skill goes too.
+    pub fn short_name(&self) -> Option<&str> {
+        self.name.split_once(':').map(|(_, own)| own).filter(|_| self.kind == Kind::Skill)
     }
 
     pub fn is_for_user(&self) -> bool {

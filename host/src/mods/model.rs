@@ -61,6 +61,14 @@ pub struct ModelRequest {
 }
 
 /// Takes the pieces of a reply's text.
+///
+/// ```
+/// async fn model(request: modrail::ModelRequest) -> modrail::ModelReply {
+///     request.sink.send("Hello, ");
+///     request.sink.send("world.");
+///     modrail::ModelReply::saying("Hello, world.")
+/// }
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct ReplySink(pub(super) Option<mpsc::UnboundedSender<String>>);
 
@@ -76,6 +84,7 @@ impl ReplySink {
 /// A reply of the model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
 pub struct ModelReply {
     /// Its whole text.
     pub text: String,
@@ -180,6 +189,7 @@ impl From<&ToolUse> for ToolRequest {
 /// The tokens of one request, or of several.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Usage {
     /// Those of the request that came from no cache.
     pub input_tokens: u64,
@@ -192,6 +202,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// That of a request for which no cache was used.
+    pub fn new(input_tokens: u64, output_tokens: u64) -> Self {
+        Self { input_tokens, output_tokens, ..Self::default() }
+    }
+
     pub(super) fn context_tokens(self) -> u64 {
         self.input_tokens
             .saturating_add(self.cache_read_tokens)

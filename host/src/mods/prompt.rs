@@ -74,6 +74,11 @@ impl Prompt {
         &self.text
     }
 
+    /// What the Mods want the model to read beside it. A turn sends that by itself.
+    pub fn context(&self) -> &[String] {
+        &self.context
+    }
+
     /// The Mod that has submitted it, if the user has not.
     pub fn plugin(&self) -> Option<&str> {
         self.plugin.as_deref()
@@ -140,7 +145,7 @@ impl Mods {
             }
         }
         prompt.text = text_of(entered.get("text"));
-        prompt.context = texts_of(entered.get("context"));
+        prompt.context.extend(texts_of(entered.get("context")));
         Ok(Ok(()))
     }
 
@@ -176,7 +181,11 @@ impl Mods {
 
     /// Shows a prompt to the Mods, and begins its turn unless one of them drops it.
     pub async fn begin_turn(&self, prompt: impl Into<Prompt>) -> Result<Begun, Error> {
-        let mut prompt = prompt.into();
+        let mut prompt: Prompt = prompt.into();
+        let is_same = |last: &Prompt| last.text == prompt.text && last.plugin == prompt.plugin;
+        if let Some(expanded) = self.state().last_expanded.take().filter(is_same) {
+            (prompt.context, prompt.is_heard) = (expanded.context, expanded.is_heard);
+        }
         let cancel = prompt.cancel.as_ref().unwrap_or(&self.shared.closed).child_token();
         let heard = cancel.run_until_cancelled(self.hear(&mut prompt)).await;
         if let Err(reason) = heard.ok_or(Error::Cancelled)?? {

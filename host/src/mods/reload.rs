@@ -13,7 +13,7 @@ use modrail_compiler::{Program, compile_all};
 use tokio::sync::oneshot;
 
 use super::Mods;
-use crate::{Error, Notice};
+use crate::{Error, Notice, UnsupportedEvents};
 
 /// What a change to a file alters.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +58,10 @@ impl Mods {
     }
 
     async fn reload_one(&self, at: ModIndex) -> Result<bool, Error> {
+        // Its hooks are known only once it has taken the old version's place, too late to refuse it.
+        if self.unsupported_events()? == UnsupportedEvents::Reject {
+            return Ok(false);
+        }
         let (session, (reply, reloaded)) = (self.session(), oneshot::channel());
         let (shared, control) = (session.shared(), session.control());
         control.supervisor.do_send(Reload(at, self.compile(at).await?, reply));
@@ -70,6 +74,9 @@ impl Mods {
         let root = Root { event, input, end: RootEnd::OfRowAfter(at) };
         session.dispatch(root, Limit::Root, None).await?;
         self.notify(Notice::Invalidated("ui.render".to_owned()));
+        if !self.config().tools.is_empty() {
+            self.report_rules_without_effect([]).await;
+        }
         self.report_inactive(|name| name == shared.names[at])?;
         Ok(true)
     }
@@ -80,7 +87,7 @@ impl Mods {
     ///
     /// Gives `None` if the change takes a [new session](super::ModsBuilder::continuing): a manifest
     /// has changed, a hook of the Mod is running, a hook on `engine.create` or `plugin.register` has
-    /// a say, or the profile lets Mods register only at the start.
+    /// a say, unsupported events are rejected, or the profile lets Mods register only at the start.
     pub async fn reload(&self, files: &[PathBuf]) -> Option<Vec<(String, Result<(), Error>)>> {
         let changes: BTreeSet<_> = files.iter().map(|file| self.change_in(file)).collect();
         let mut results = Vec::new();

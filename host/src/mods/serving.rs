@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use modrail_actors::control::services::{Call, Services, is_dispatch_open};
+use modrail_actors::control::services::{Call, Services, open_dispatch_of};
 use modrail_bus::Value;
 use modrail_bus::tool::Standard;
 use serde_json::{Value as Json, json};
@@ -120,8 +120,8 @@ async fn run_command(mods: Option<Mods>, call: Call) -> Served {
     const PATIENCE: Duration = Duration::from_secs(1);
     let (mods, name) = (mods.ok_or(ENDED)?, call.text("command").to_owned());
     let (reader, asked) = (mods.clone(), name.clone());
-    let is_own = off_control_thread(async move { reader.is_own_command(&asked) }).await;
-    let Some(plugin) = call.plugin.as_ref().filter(|_| is_own == Some(true)) else {
+    off_control_thread(async move { reader.admit_command(&asked) }).await.ok_or(ENDED)??;
+    let Some(plugin) = &call.plugin else {
         return Err(format!("no hook answered command.run for /{name}"));
     };
     let mut ended = mods.queue_command(plugin, &name, call.text("args"))?;
@@ -129,7 +129,7 @@ async fn run_command(mods: Option<Mods>, call: Call) -> Served {
         match tokio::time::timeout(PATIENCE, &mut ended).await {
             Ok(ended) => return ended.map_err(|_| format!("/{name} was not run"))?,
             // A hook that waits here would keep the host from ever getting to the command.
-            Err(_) if is_dispatch_open(&call).await => return Ok(json!({})),
+            Err(_) if open_dispatch_of(&call).await.is_some() => return Ok(json!({})),
             Err(_) => {}
         }
     }
@@ -206,6 +206,17 @@ impl Mods {
         let last = input["last"].as_u64().map_or(messages.len(), |last| last as usize);
         messages.drain(..messages.len().saturating_sub(last));
         Ok(if input["as"] == "api" { in_api_form(&messages) } else { messages }.into())
+    }
+
+    pub(super) fn context_usage(&self) -> Json {
+        let window = self.shared.context_window;
+        let mut usage = json!({ "window": window });
+        if let Some(tokens) = self.state().context_tokens {
+            usage["tokens"] = tokens.into();
+            usage["percent"] =
+                ((tokens as f64 / window as f64 * 100.0).round() as u64).min(100).into();
+        }
+        usage
     }
 
     fn usage(&self, _: &Call) -> Served {
@@ -291,7 +302,7 @@ impl Mods {
         let agent = &self.shared.agent;
         let input = &call.input;
         Ok(match errand {
-            Errand::ListCommands => self.commands_for_mods().await,
+            Errand::ListCommands => self.commands_for_mods(&call).await,
             Errand::SetOption if call.rewritten_by.iter().any(|other| other != call.caller()) => {
                 json!({ "deny": "no Mod may rewrite another's option" })
             }

@@ -19,10 +19,7 @@ impl Mods {
     /// A skill also goes by its name without the plugin's, unless the host has such a command.
     fn markdown_named(&self, name: &str) -> Option<Arc<MarkdownFile>> {
         let is_hosts = self.config().built_in_commands.iter().any(|own| own == name);
-        let is_short_for = |file: &Arc<MarkdownFile>| {
-            file.kind == Kind::Skill
-                && file.name.split_once(':').is_some_and(|(_, own)| own == name)
-        };
+        let is_short_for = |file: &Arc<MarkdownFile>| file.short_name() == Some(name);
         let whole = self.markdown_commands().find(|file| file.name == name);
         whole.or_else(|| self.markdown_commands().filter(|_| !is_hosts).find(is_short_for))
     }
@@ -49,9 +46,15 @@ impl Mods {
         Ok(answer.map_or(text, |answer| text_of(answer.value.get("text"))))
     }
 
+    /// Whether the settings disable it by either of its names.
+    pub(super) fn is_disabled(&self, file: &MarkdownFile) -> bool {
+        let mut names = [&*file.name].into_iter().chain(file.short_name());
+        names.any(|name| self.settings().disables_command(name))
+    }
+
     fn is_for_model(&self, file: &MarkdownFile) -> bool {
         file.front_matter.get("disable-model-invocation") != Some(&true.into())
-            && !self.settings().disables_command(&file.name)
+            && !self.is_disabled(file)
     }
 
     /// The tool, if there is a skill for the model and the host has no tool of that name.

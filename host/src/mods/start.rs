@@ -141,11 +141,11 @@ impl ModsBuilder {
             engine.runtime.start_worker_early();
         }
         let mut builder = engine.session();
-        let served_by_host = services.events().map(str::to_owned).collect();
+        let served_by_host: Vec<_> = services.events().map(str::to_owned).collect();
         *builder.services_mut() = services;
         let late = Arc::new(OnceLock::new());
         serving::install(builder.services_mut(), &config, &late);
-        let (builder, assembly) = Assembly::new(builder, &config, &agent, &late)?;
+        let (builder, assembly) = Assembly::new(builder, &config, &served_by_host, &agent, &late)?;
         let (session, start_hooks) =
             builder.launch().await.map_err(|error| assembly.explain(error))?;
         let Assembly { workspace, home, settings, permissions, authority, plugins, .. } = assembly;
@@ -179,7 +179,6 @@ impl ModsBuilder {
             authority,
             plugins,
             markdown_files: Default::default(),
-            describing: Default::default(),
             compacting: Default::default(),
             context_window: context_window.unwrap_or(DEFAULT_CONTEXT_WINDOW).max(1),
             served_by_host,

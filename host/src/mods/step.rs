@@ -242,7 +242,9 @@ impl Turn {
         F: Future<Output = Result<ModelReply, ModelError>>,
     {
         let model = text_of(end.input.get("model"));
-        let send = async |chunk: Json| end.chunks.send(&chunk).await.map_err(ModelError::new);
+        let send = async |chunk: Json| {
+            end.chunks.send(&chunk).await.map_err(|why| ModelError::new(why.to_string()))
+        };
         let served = async {
             let reply = loop {
                 let mut text = match replying.next().await {
@@ -345,7 +347,15 @@ impl Turn {
             (Err(Error::Rejected(_)), Err(error)) => Err(error.into()),
             (Err(error), _) => Err(error),
             // Unless a hook has made up for it, the failure stands.
-            (Ok(answer), Err(error)) if answer.text("stopReason").is_none() => Err(error.into()),
+            (Ok(answer), Err(error)) if answer.text("stopReason").is_none() => {
+                if answer.text("answer").is_some_and(|text| !text.is_empty()) {
+                    self.mods.notify_once(crate::Notice::WithoutEffect(format!(
+                        "{}'s answer to a failed request has no effect without a `stopReason`",
+                        answer.plugin()
+                    )));
+                }
+                Err(error.into())
+            }
             (Ok(answer), original) => {
                 Ok((self.reply_of(&answer, gathered, original.unwrap_or_default()), asked))
             }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::Mods;
 use super::markdown::Kind;
 use super::tools::provider;
-use crate::Error;
+use crate::{Error, Notice};
 
 pub(super) const GENERAL: &str = "general-purpose";
 const MOST_REGISTERED: usize = 64;
@@ -45,20 +45,24 @@ pub(super) struct SubagentType {
     pub most_steps: Option<usize>,
     plugin: Option<String>,
     description: String,
-    /// Both are in the names that Mods see. Without the first it has every tool.
+    /// Without the first it has every tool.
     tools: Option<Vec<String>>,
     disallowed_tools: Vec<String>,
 }
 
-/// A list of tools, or their names with commas between.
+/// A list of tools, or their names with commas or spaces between. A rule keeps its parentheses.
 fn names_in(given: &Json) -> Option<Vec<String>> {
-    let names: Vec<_> = match given {
+    let texts = match given {
         Json::Array(items) => items.iter().filter_map(Json::as_str).collect(),
-        other => other.as_str()?.split(',').collect(),
+        other => vec![other.as_str()?],
     };
-    Some(
-        names.iter().map(|name| name.trim_matches([' ', '[', ']', '"', '\'']).to_owned()).collect(),
-    )
+    let mut is_in_rule = false;
+    let is_separator = move |character: char| {
+        is_in_rule = character == '(' || (is_in_rule && character != ')');
+        !is_in_rule && (character.is_whitespace() || ",[]\"'".contains(character))
+    };
+    let names = texts.into_iter().flat_map(|text| text.split(is_separator));
+    Some(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
 }
 
 impl SubagentType {
@@ -76,17 +80,30 @@ impl SubagentType {
             disallowed_tools: names_in(&spec["disallowedTools"]).unwrap_or_default(),
         }
     }
-
-    /// A rule about some of a tool's calls, such as `Bash(rm:*)`, stands for the whole tool. The
-    /// host's permissions still decide on each call.
-    pub fn may_use(&self, tool: &str) -> bool {
-        let is_about = |name: &String| name.split('(').next() == Some(tool);
-        let allows = |names: &Vec<String>| names.iter().any(|name| is_about(name) || name == "*");
-        self.tools.as_ref().is_none_or(allows) && !self.disallowed_tools.iter().any(is_about)
-    }
 }
 
 impl Mods {
+    /// A rule about some of a tool's calls, such as `Bash(rm:*)`, stands for the whole tool.
+    /// The host's permissions still decide on each call.
+    pub(super) fn may_use(&self, kind: &SubagentType, tool: &str) -> bool {
+        let is_about = |entry: &&String| {
+            let name = entry.split('(').next().unwrap_or_default();
+            name == "*" || self.name_for_mods(name) == tool
+        };
+        if kind.disallowed_tools.iter().any(|entry| is_about(&entry)) {
+            return false;
+        }
+        let Some(tools) = &kind.tools else { return true };
+        let allowing = tools.iter().find(is_about);
+        if let Some(rule) = allowing.filter(|entry| entry.contains('(')) {
+            self.notify_once(Notice::WithoutEffect(format!(
+                "{rule} in the `tools` of {} allows all of {tool}; guard its calls with a hook",
+                kind.name
+            )));
+        }
+        allowing.is_some()
+    }
+
     pub(super) fn subagent_types(&self) -> Vec<Arc<SubagentType>> {
         let built_in = BUILT_IN.map(|(name, description, instructions, may_write)| SubagentType {
             name: name.to_owned(),

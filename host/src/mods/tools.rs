@@ -8,6 +8,7 @@ use serde_json::{Value as Json, json};
 use tokio_util::sync::CancellationToken;
 
 use super::events::text_of;
+use super::skills::SKILL_TOOL;
 use super::{Mods, ToolDefinition, ToolUse};
 use crate::{Capability, Error, Notice, Tool};
 
@@ -115,7 +116,8 @@ impl Mods {
         agent_id: Option<&str>,
         cancel: Option<&CancellationToken>,
     ) -> Result<bool, Error> {
-        if agent_id.and_then(|id| self.subagent_type(id)).is_some_and(|kind| !kind.may_use(tool)) {
+        let kind = agent_id.and_then(|id| self.subagent_type(id));
+        if kind.is_some_and(|kind| !self.may_use(&kind, tool)) {
             return Ok(false);
         }
         let input = || {
@@ -201,6 +203,7 @@ impl Mods {
         let mut names: Vec<_> = self.config().tools.iter().map(|tool| tool.name.clone()).collect();
         names.extend(more);
         names.extend(self.has(Capability::Subagents).then(|| Standard::Agent.name().to_owned()));
+        names.extend(self.has(Capability::Conversation).then(|| SKILL_TOOL.to_owned()));
         names.extend(self.session().tools().into_iter().map(|tool| tool.name));
         for why in self.permissions().without_effect(&names) {
             self.notify_once(Notice::WithoutEffect(why));

@@ -438,6 +438,8 @@ impl Turn {
                 return end;
             }
             if most_steps == Some(step) {
+                let cut = format!("\n\n[It was stopped at step {step}, before it had finished.]");
+                self.state.course.lock().answer += &cut;
                 return self.finish().await;
             }
         }
@@ -445,19 +447,6 @@ impl Turn {
             "the model had not finished after {MOST_REQUESTS} requests"
         )))
         .await
-    }
-}
-
-impl Mods {
-    pub(super) fn context_usage(&self) -> Json {
-        let window = self.shared.context_window;
-        let mut usage = json!({ "window": window });
-        if let Some(tokens) = self.state().context_tokens {
-            usage["tokens"] = tokens.into();
-            usage["percent"] =
-                ((tokens as f64 / window as f64 * 100.0).round() as u64).min(100).into();
-        }
-        usage
     }
 }
 

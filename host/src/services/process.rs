@@ -211,9 +211,8 @@ impl Processes {
     async fn spawn(&self, call: &Call, launch: Launch) -> Served {
         let child = self.start(call, &launch).await?;
         let pass_on = async |stream, bytes: Vec<u8>| {
-            call.chunks
-                .send(&json!({ "stream": stream, "text": String::from_utf8_lossy(&bytes) }))
-                .await
+            let chunk = json!({ "stream": stream, "text": String::from_utf8_lossy(&bytes) });
+            Ok(call.chunks.send(&chunk).await?)
         };
         feeding(&child, &launch.stdin, pass_on).await.map(describe_exit)
     }

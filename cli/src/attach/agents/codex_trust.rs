@@ -1,6 +1,6 @@
 //! Whether Codex runs modrail's hooks. Its trust is a hash of its own, so it is asked.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 use super::Agent;
 
 const PATIENCE: Duration = Duration::from_secs(20);
+const MOST_BYTES: u64 = 16 << 20;
 
 /// The hooks that Codex finds for a workspace, from its app server.
 fn listed_hooks(workspace: &Path) -> Option<Vec<Json>> {
@@ -24,8 +25,8 @@ fn listed_hooks(workspace: &Path) -> Option<Vec<Json>> {
     let _ = writeln!(input, "{greeting}\n{question}");
     let (sender, answer) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
-        let lines = BufReader::new(output).lines().map_while(Result::ok);
-        let mut messages = lines.filter_map(|line| serde_json::from_str::<Json>(&line).ok());
+        let reader = serde_json::Deserializer::from_reader(BufReader::new(output.take(MOST_BYTES)));
+        let mut messages = reader.into_iter::<Json>().map_while(Result::ok);
         sender.send(messages.find(|message| message["id"] == 2))
     });
     let answer = answer.recv_timeout(PATIENCE);

@@ -75,12 +75,35 @@ impl Capture {
     }
 }
 
-/// Whether the last program of a command is one whose status 1 is an answer, such as "no match".
+/// A command without what it quotes or escapes.
+fn without_quoted(command: &str) -> String {
+    let (mut quote, mut is_escaped) = (None, false);
+    let is_bare = |character: &char| {
+        match (*character, quote) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            ('\\', None | Some('"')) => is_escaped = true,
+            ('"' | '\'', None) => quote = Some(*character),
+            (_, None) => return true,
+            (_, Some(open)) => quote = Some(open).filter(|open| open != character),
+        }
+        false
+    };
+    command.chars().filter(is_bare).collect()
+}
+
+/// Whether status 1 of a command can only be an answer of its last program, such as "no match".
 fn ends_in_question(command: &str) -> bool {
-    let words = shlex::split(command.trim().lines().last().unwrap_or_default()).unwrap_or_default();
-    let is_separator = |word: &String| ["|", "||", "&&"].contains(&&**word) || word.ends_with(';');
-    let program = words.rsplit(is_separator).find_map(<[_]>::first);
-    program.is_some_and(|name| ["grep", "rg", "diff", "test", "["].contains(&&**name))
+    let bare = without_quoted(command);
+    let statement = bare.rsplit([';', '\n']).find(|text| !text.trim().is_empty());
+    let pipelines = statement.unwrap_or_default().rsplit("&&");
+    let mut programs =
+        pipelines.map(|pipeline| pipeline.rsplit('|').next()?.split_whitespace().next());
+    // Before `&&`, any program may be the one that has failed. `cd` says so if it has.
+    programs
+        .next()
+        .flatten()
+        .is_some_and(|name| ["grep", "rg", "diff", "test", "["].contains(&name))
+        && programs.all(|name| name == Some("cd"))
 }
 
 impl Shell {

@@ -64,7 +64,7 @@ async def _get_all_tools(self: Agent[Any], run_context: RunContextWrapper[Any]) 
     return own if runner is None or hasattr(self, "_modrail_runner") else await runner._offered(own, run_context)
 
 
-Agent.get_all_tools = _get_all_tools  # type: ignore[method-assign]
+Agent.get_all_tools = _get_all_tools  # type: ignore[method-assign, assignment]
 
 
 class ModsRunner:
