@@ -16,16 +16,35 @@ export function onAbort(signal: AbortSignal | undefined, listener: () => void): 
   return () => void shared.delete(listener);
 }
 
-/** Waits for `work` until `signal` aborts, also if the work pays it no heed. */
-export async function untilAborted<T>(signal: AbortSignal, work: () => T | PromiseLike<T>): Promise<T> {
-  signal.throwIfAborted();
-  let forget = () => {};
-  try {
-    return await new Promise<T>((resolve, reject) => {
-      forget = onAbort(signal, () => reject(signal.reason));
+/** Stops one piece of work. Its signal is made only for work that asks, since Node makes one slowly. */
+export class Stopper {
+  #stopped: { reason: unknown } | undefined;
+  #controller: AbortController | undefined;
+  #reject: ((reason: unknown) => void) | undefined;
+
+  get isStopped(): boolean {
+    return this.#stopped !== undefined;
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#stopped) this.#controller.abort(this.#stopped.reason);
+    return this.#controller.signal;
+  }
+
+  stop(reason: unknown): void {
+    if (this.#stopped) return;
+    this.#stopped = { reason };
+    this.#reject?.(reason);
+    this.#controller?.abort(reason);
+  }
+
+  /** Waits for `work` until it is stopped, also if the work pays that no heed. */
+  watch<T>(work: () => T | PromiseLike<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#stopped) throw this.#stopped.reason;
+      this.#reject = reject;
       Promise.resolve(work()).then(resolve, reject);
     });
-  } finally {
-    forget();
   }
 }

@@ -1,7 +1,7 @@
 // A tool call, which the server parks between its steps. So each callback runs in its caller's context.
 
 import { randomUUID } from 'node:crypto';
-import { onAbort, untilAborted } from './abort.js';
+import { onAbort, Stopper } from './abort.js';
 import { messageOf, ModrailError } from './errors.js';
 import { type Outcome, outcomeOf, type Ran } from './outcome.js';
 import type { OpenStep, Step, Verdict } from './protocol.js';
@@ -38,7 +38,7 @@ export interface RunOptions<Input> {
 
 export interface ToolOptions {
   /** Aborts when the program cancels, the Mods stop waiting, or the server ends. */
-  signal: AbortSignal;
+  readonly signal: AbortSignal;
   /** Whether a hook will see the result, and so may change it. */
   isResultHeard: boolean;
 }
@@ -57,7 +57,7 @@ export class Call<Input = unknown> {
   /** The last rewrite that was validated, which must not be parsed a second time. */
   #validated: { json: string; input: Input } | undefined;
   /** Of the present step. */
-  #stop = new AbortController();
+  #stopper = new Stopper();
 
   private constructor(session: Session, request: CallRequest<Input>, isInTurn: boolean) {
     const { id = randomUUID() } = request;
@@ -67,7 +67,7 @@ export class Call<Input = unknown> {
     this.#request = request;
     this.#isInTurn = isInTurn;
     this.#input = request.input;
-    session.calls.set(this.id, (reason) => this.#stop.abort(reason));
+    session.calls.set(this.id, (reason) => this.#stopper.stop(reason));
   }
 
   /** @internal */
@@ -121,7 +121,7 @@ export class Call<Input = unknown> {
   /** Gives the call up, and waits until its hooks have let go. */
   async cancel(): Promise<void> {
     if (!this.#session.calls.has(this.id) || this.#step?.step === 'done') return;
-    this.#stop.abort(new ModrailError('cancelled', 'the call was cancelled'));
+    this.#stopper.stop(new ModrailError('cancelled', 'the call was cancelled'));
     // This fails only if the call is gone already.
     await this.#send('call/continue', { answer: 'cancel' }, undefined).catch(() => {});
     this.#session.calls.delete(this.id);
@@ -136,15 +136,17 @@ export class Call<Input = unknown> {
         const step = this.#step;
         if (step.step === 'done') return outcomeOf(step, runs);
         if (step.step === 'approve') await this.#ask(step.reason, options);
-        else if (this.#stop.signal.aborted) await this.#answer({ refuse: 'The call was cancelled.' }, signal);
+        else if (this.#stopper.isStopped) await this.#answer({ refuse: 'The call was cancelled.' }, signal);
         else runs.push(await this.#runOnce(tool, step, signal));
       }
     });
   }
 
   async #ask(reason: string, { approve, signal }: RunOptions<Input>): Promise<void> {
-    const answer = await this.#during(signal, (stop) => approve?.({ reason, input: this.#input }, { signal: stop }));
-    if (answer.isError && !this.#stop.signal.aborted) throw answer.error;
+    const answer = await this.#during(signal, (stopper) =>
+      approve?.({ reason, input: this.#input }, { signal: stopper.signal }),
+    );
+    if (answer.isError && !this.#stopper.isStopped) throw answer.error;
     const isApproved = !answer.isError && answer.output === true;
     await this.#answer(
       isApproved ? 'approve' : { refuse: `It needs approval, which was not given: ${reason}` },
@@ -157,7 +159,14 @@ export class Call<Input = unknown> {
     { isResultHeard }: OpenStep,
     signal: AbortSignal | undefined,
   ): Promise<Ran<Output>> {
-    const ran = await this.#during(signal, (stop) => tool(this.#input, { signal: stop, isResultHeard }));
+    const ran = await this.#during(signal, (stopper) =>
+      tool(this.#input, {
+        get signal() {
+          return stopper.signal;
+        },
+        isResultHeard,
+      }),
+    );
     // Mods can read a turn's results later. Any other that no hook hears need not cross.
     const output = !ran.isError && (isResultHeard || this.#isInTurn) ? (ran.output ?? null) : '';
     const result = ran.isError ? { error: messageOf(ran.error) } : { output };
@@ -175,14 +184,14 @@ export class Call<Input = unknown> {
   }
 
   /** Does the program's part of a step, until either side cancels. Only the program's own cancelling throws. */
-  async #during<T>(signal: AbortSignal | undefined, work: (stop: AbortSignal) => Awaitable<T>): Promise<Ran<T>> {
+  async #during<T>(signal: AbortSignal | undefined, work: (stopper: Stopper) => Awaitable<T>): Promise<Ran<T>> {
     signal?.throwIfAborted();
-    const stop = this.#stop;
-    const forget = onAbort(signal, () => stop.abort(signal?.reason));
+    const stopper = this.#stopper;
+    const forget = onAbort(signal, () => stopper.stop(signal?.reason));
     // The work may wait for nothing but the server's word to stop.
     const release = this.#session.connection.hold();
     try {
-      return { isError: false, output: await untilAborted(stop.signal, () => work(stop.signal)) };
+      return { isError: false, output: await stopper.watch(() => work(stopper)) };
     } catch (error) {
       signal?.throwIfAborted();
       return { isError: true, error };
@@ -231,7 +240,7 @@ export class Call<Input = unknown> {
     let verdict: Verdict | undefined = { decision: 'allow' };
     if (request.check) {
       const checked = await this.#during(signal, () => request.check?.(this.#input));
-      if (checked.isError && !this.#stop.signal.aborted) throw checked.error;
+      if (checked.isError && !this.#stopper.isStopped) throw checked.error;
       verdict = checked.isError ? { decision: 'deny', reason: 'The call was cancelled.' } : checked.output;
     }
     // Parsing may have changed a rewrite, and `tool.check` must see what will run.
@@ -239,7 +248,7 @@ export class Call<Input = unknown> {
   }
 
   async #send(method: string, params: object, signal: AbortSignal | undefined): Promise<void> {
-    const onResult = () => void (this.#stop = new AbortController());
+    const onResult = () => void (this.#stopper = new Stopper());
     this.#step = await this.#session.request(method, { id: this.id, ...params }, { signal, onResult });
     if (this.#step.step === 'done') this.#session.calls.delete(this.id);
   }
