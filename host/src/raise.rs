@@ -53,7 +53,7 @@ impl Session {
         }
         let is_wrong =
             |why| shared.bad_input(event, format!("its unhooked answer is wrong: {why}"));
-        let preset = Some(preset).filter(|_| !unhooked.is_null());
+        let preset = (!unhooked.is_null()).then_some(preset);
         preset
             .iter()
             .try_for_each(|preset| shared.profile.check_answer(event, preset))

@@ -11,7 +11,7 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 GIVEN = os.environ.get("MODRAIL_AGENTS")
 PREFIX = Path(GIVEN or CHECKOUT / "target/agents").resolve()
 PATH = os.pathsep.join([str(PREFIX / "bin"), str(PREFIX / "node/bin"), "/usr/local/bin", "/usr/bin", "/bin"])
-NODE_VERSION = "24.16.0"
+NODE_VERSION = "26.15.1"
 
 
 def fetch(package, command, link):

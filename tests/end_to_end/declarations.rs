@@ -85,7 +85,7 @@ fn every_field_that_the_catalogue_checks_is_declared() {
         let (input, rest) = declared.split_once("; answer: ").unwrap();
         let (answer, chunk) = rest.split_once("; chunk: ").unwrap_or((rest, ""));
         // A hook on `engine.create` answers with nouns, of which only the names pass along the chain.
-        let checked_answer = Some(&row.answer).filter(|_| row.name != "engine.create");
+        let checked_answer = (row.name != "engine.create").then_some(&row.answer);
         for (part, checked, declared) in [
             ("input", Some(&row.input), input),
             ("answer", checked_answer, answer),

@@ -24,7 +24,7 @@ impl Backlog {
     }
 
     pub(super) fn remove(&self, bytes: usize) {
-        let _ = self.bytes.fetch_update(AcqRel, Acquire, |held| Some(held.saturating_sub(bytes)));
+        let _ = self.bytes.try_update(AcqRel, Acquire, |held| Some(held.saturating_sub(bytes)));
         self.shrunk.notify_waiters();
     }
 

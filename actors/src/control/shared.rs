@@ -168,7 +168,7 @@ impl SessionShared {
     pub fn count_tool_call(&self) -> Result<(), Error> {
         let counted = self
             .tool_calls
-            .fetch_update(Relaxed, Relaxed, |made| (made < self.max_tool_calls).then(|| made + 1));
+            .try_update(Relaxed, Relaxed, |made| (made < self.max_tool_calls).then(|| made + 1));
         counted.map(drop).map_err(Error::ToolCallLimit)
     }
 

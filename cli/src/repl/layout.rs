@@ -42,7 +42,7 @@ fn cells(given: &Json) -> Option<f32> {
     given.as_f64().map(|cells| cells.clamp(0.0, MOST_ROWS as f64) as f32)
 }
 
-fn size_of(given: &Json) -> Dimension {
+fn size_of<T: FromLength + FromPercent + TaffyAuto>(given: &Json) -> T {
     let share = given.as_str().and_then(|text| text.strip_suffix('%')?.parse::<f32>().ok());
     cells(given)
         .map(length)
@@ -70,9 +70,9 @@ fn sides<T: FromLength>(props: &Json, name: &str) -> Rect<T> {
 fn box_style(props: &Json) -> taffy::Style {
     let word = |key: &str| props[key].as_str().unwrap_or_default();
     let align = |key| match word(key) {
-        "flex-start" => Some(AlignItems::FlexStart),
-        "flex-end" => Some(AlignItems::FlexEnd),
-        "center" => Some(AlignItems::Center),
+        "flex-start" => Some(AlignItems::FLEX_START),
+        "flex-end" => Some(AlignItems::FLEX_END),
+        "center" => Some(AlignItems::CENTER),
         _ => None,
     };
     let gap = |key: &str| length(cells(&props[key]).or(cells(&props["gap"])).unwrap_or(0.0));
@@ -91,15 +91,15 @@ fn box_style(props: &Json) -> taffy::Style {
         },
         flex_grow: cells(&props["flexGrow"]).unwrap_or(0.0),
         flex_shrink: cells(&props["flexShrink"]).unwrap_or(1.0),
-        align_items: align("alignItems"),
+        align_items: align("alignItems").unwrap_or(AlignItems::NORMAL),
         align_self: align("alignSelf"),
         justify_content: match word("justifyContent") {
-            "flex-end" => Some(JustifyContent::FlexEnd),
-            "center" => Some(JustifyContent::Center),
-            "space-between" => Some(JustifyContent::SpaceBetween),
-            "space-around" => Some(JustifyContent::SpaceAround),
-            "space-evenly" => Some(JustifyContent::SpaceEvenly),
-            _ => None,
+            "flex-end" => JustifyContent::FLEX_END,
+            "center" => JustifyContent::CENTER,
+            "space-between" => JustifyContent::SPACE_BETWEEN,
+            "space-around" => JustifyContent::SPACE_AROUND,
+            "space-evenly" => JustifyContent::SPACE_EVENLY,
+            _ => JustifyContent::NORMAL,
         },
         gap: Size { width: gap("columnGap"), height: gap("rowGap") },
         size: Size { width: size_of(&props["width"]), height: size_of(&props["height"]) },
@@ -346,8 +346,11 @@ pub fn render(
         let page =
             taffy::Style { flex_direction: FlexDirection::Column, size, ..Default::default() };
         let page = tree.new_with_children(page, &[drawn])?;
-        tree.compute_layout_with_measure(page, Size::MAX_CONTENT, |known, room, _, content, _| {
-            measure(known, room, content)
+        tree.compute_layout_with_measure(page, Size::MAX_CONTENT, |input, _, content, style| {
+            let no_calc = |_, _| 0.0;
+            taffy::compute_leaf_layout(input, style, no_calc, |known, room| {
+                measure(known, room, content)
+            })
         })?;
         let rows = (tree.layout(page)?.size.height as usize).min(MOST_ROWS);
         let mut grid = Grid(vec![vec![(" ".to_owned(), Style::new()); columns]; rows]);

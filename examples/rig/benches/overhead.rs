@@ -14,7 +14,7 @@ async fn median_ms(tool: &DynamicTool, size: usize) -> f64 {
     let mut times = Vec::new();
     for _ in 0..1001 {
         let (input, began) = (json!({ "text": "x".repeat(size) }), Instant::now());
-        let output = tool.execute(input).await.unwrap();
+        let output = tool.run(input).await.unwrap();
         times.push(began.elapsed());
         assert_eq!(output.render().len(), size);
     }

@@ -5,15 +5,22 @@ use std::sync::Mutex;
 use modrail::{Ending, Mods, ToolInput, ToolRequest, ToolResponse};
 use rig_core::message::ToolResultContent;
 use rig_core::serde_json::Value as Json;
-use rig_core::tool::{DynamicTool, ToolExecutionError, ToolOutput};
+use rig_core::tool::{DynamicTool, ToolContext, ToolExecutionError, ToolOutput};
 
 type RigResult = Result<ToolOutput, ToolExecutionError>;
 
-async fn call(mods: &Mods, tool: &DynamicTool, input: Json) -> RigResult {
+async fn call(
+    mods: &Mods,
+    tool: &DynamicTool,
+    context: &mut ToolContext,
+    input: Json,
+) -> RigResult {
+    // A Mod may run the tool more than once, and all runs share the call's context.
+    let context = futures::lock::Mutex::new(context);
     // Rig's own result of each run, which comes back whole if the Mods leave it alone.
     let results = Mutex::new(Vec::new());
     let run = async |call: ToolInput| {
-        let result = tool.execute(Json::clone(&call.input)).await;
+        let result = tool.run_with(*context.lock().await, Json::clone(&call.input)).await;
         let response = match &result {
             Ok(output) => ToolResponse::text(output.render()),
             Err(error) => ToolResponse::error(error.model_output().render()),
@@ -44,9 +51,13 @@ async fn call(mods: &Mods, tool: &DynamicTool, input: Json) -> RigResult {
 
 /// The same tool, but each call goes through the Mods.
 pub fn with_mods(mods: &Mods, tool: DynamicTool) -> DynamicTool {
-    let (mods, definition) = (mods.clone(), tool.definition());
-    DynamicTool::new(definition.name, definition.description, definition.parameters, move |input| {
+    let (mods, definition, original) = (mods.clone(), tool.definition(), tool.clone());
+    let (name, description, parameters) =
+        (definition.name, definition.description, definition.parameters);
+    DynamicTool::new_with_context(name, description, parameters, move |context, input| {
         let (mods, tool) = (mods.clone(), tool.clone());
-        Box::pin(async move { call(&mods, &tool, input).await })
+        Box::pin(async move { call(&mods, &tool, context, input).await })
     })
+    .with_annotations(definition.annotations)
+    .with_liveness(move || original.is_live())
 }

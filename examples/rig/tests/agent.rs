@@ -5,7 +5,7 @@ use modrail_rig_example::with_mods;
 use rig_agent::AgentBuilder;
 use rig_core::message::ToolName;
 use rig_core::providers::openai::wire::OpenAIConfig;
-use rig_core::tool::{DynamicTool, ToolOutput};
+use rig_core::tool::{ContextValue, DynamicTool, ToolContext, ToolOutput};
 use serde_json::{Value as Json, json};
 
 /// It calls `echo` three times, and then answers with the results that it was given.
@@ -76,4 +76,28 @@ async fn a_mod_denies_rewrites_and_replaces() {
         assert!(answer.contains(result), "{result:?} is not in {answer}");
     }
     assert!(!answer.contains("echo deny"), "{answer}");
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+struct User(String);
+
+impl ContextValue for User {
+    const KEY: &'static str = "user";
+}
+
+#[tokio::test]
+async fn a_tool_keeps_its_context_and_its_liveness() {
+    let home = tempfile::tempdir().unwrap();
+    let builder = Mods::builder().isolation(Isolation::Thread).home(home.path());
+    let mods = builder.plugin_dir("tests/mod").start().await.unwrap();
+    let name = ToolName::new("echo").unwrap();
+    let greet = DynamicTool::new_with_context(name, "Greets", json!({}), |context, _| {
+        Box::pin(async move { Ok(ToolOutput::text(context.require::<User>()?.0)) })
+    });
+    let greet = with_mods(&mods, greet.with_liveness(|| false));
+    let mut context = ToolContext::new();
+    context.insert(User("root".into())).unwrap();
+    let output = greet.run_with(&mut context, json!({ "text": "rewrite" })).await.unwrap();
+    assert_eq!(output.as_text(), Some("root"));
+    assert!(!greet.is_live());
 }

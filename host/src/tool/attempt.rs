@@ -249,7 +249,7 @@ impl<'c, 's, T: ToolOutput> Attempt<'c, 's, T> {
     pub async fn run_to_end<F: Future<Output = T>>(mut self, tool: impl FnOnce(Arc<Json>) -> F) {
         if self.may_start().await {
             let output = tool(Arc::clone(&self.record.input)).await;
-            self.finish(Some(output).filter(|_| !self.is_cancelled()));
+            self.finish((!self.is_cancelled()).then_some(output));
         }
     }
 

@@ -72,7 +72,7 @@ pub fn array_of(ctx: &Ctx, items: &[Js]) -> Result<Object> {
     // SAFETY: the array takes over the extra references, also if it fails, and is ours to own.
     unsafe {
         let shared = |item: &Js| qjs::JS_DupValue(raw(ctx), item.as_raw());
-        let items: smallvec::SmallVec<[_; 8]> = items.iter().map(shared).collect();
+        let items: smallvec::SmallVec<_, 8> = items.iter().map(shared).collect();
         own(ctx, qjs::JS_NewArrayFrom(raw(ctx), items.len() as i32, items.as_ptr()))?.get()
     }
 }

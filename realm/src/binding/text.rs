@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use rquickjs::qjs;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Ctx, Js, Result, check_code, own, raw};
 
@@ -25,6 +25,16 @@ pub fn flattened(string: &Js) -> Result<Js> {
     unsafe { own(string.ctx(), qjs::JS_ToString(raw(string.ctx()), string.as_raw())) }
 }
 
+/// A buffer of zeros, which is on the stack if it is short.
+pub fn zeroed<T: Copy + Default, const INLINE: usize>(length: usize) -> SmallVec<T, INLINE> {
+    if length > INLINE {
+        return vec![T::default(); length].into();
+    }
+    let mut buffer = SmallVec::from([T::default(); INLINE]);
+    buffer.truncate(length);
+    buffer
+}
+
 fn string_of_ascii(ctx: &Ctx, bytes: &[u8]) -> Result<Js> {
     let (start, length) = (bytes.as_ptr().cast(), bytes.len() as qjs::size_t);
     // SAFETY: QuickJS copies the bytes, and the string is ours to own.
@@ -35,7 +45,7 @@ fn string_of_ascii(ctx: &Ctx, bytes: &[u8]) -> Result<Js> {
 pub fn string_of_units(ctx: &Ctx, units: &[u16]) -> Result<Js> {
     // Within a chunk there is no branch, so that the compiler uses vector instructions.
     if units.chunks(256).all(|chunk| chunk.iter().fold(0, |bits, unit| bits | unit) < 0x80) {
-        let mut bytes: SmallVec<[u8; SHORT]> = smallvec![0; units.len()];
+        let mut bytes = zeroed::<u8, SHORT>(units.len());
         bytes.iter_mut().zip(units).for_each(|(byte, unit)| *byte = *unit as u8);
         return string_of_ascii(ctx, &bytes);
     }
@@ -51,7 +61,7 @@ pub fn string_of_utf8(ctx: &Ctx, bytes: &[u8]) -> Result<Js> {
     if bytes.is_ascii() {
         return string_of_ascii(ctx, bytes);
     }
-    let mut units: SmallVec<[u16; SHORT]> = smallvec![0; bytes.len() + 1];
+    let mut units = zeroed::<u16, SHORT>(bytes.len() + 1);
     let length = encoding_rs::mem::convert_utf8_to_utf16(bytes, &mut units);
     string_of_units(ctx, &units[..length])
 }

@@ -1,6 +1,10 @@
 //! A string as one byte for each UTF-16 unit, so that an offset in one is an index in the other.
 
-use smallvec::{SmallVec, smallvec};
+use std::cell::OnceCell;
+
+use smallvec::SmallVec;
+
+use crate::binding::zeroed;
 
 /// ASCII stays as it is. Every other unit becomes one of these three.
 pub const OTHER: u8 = 0x80;
@@ -9,7 +13,8 @@ pub const SPACE: u8 = 0x81;
 pub const TRAIL: u8 = 0x82;
 
 pub struct Subject {
-    pub bytes: SmallVec<[u8; 128]>,
+    pub bytes: SmallVec<u8, 128>,
+    lowercase: OnceCell<SmallVec<u8, 128>>,
     /// Whether it has a line end that is not ASCII, or a letter whose other case is ASCII.
     pub is_unusual: bool,
 }
@@ -17,7 +22,8 @@ pub struct Subject {
 impl Subject {
     pub fn of(units: &[u16]) -> Self {
         const CHUNK: usize = 256;
-        let mut subject = Self { bytes: smallvec![0; units.len()], is_unusual: false };
+        let mut subject =
+            Self { bytes: zeroed(units.len()), lowercase: OnceCell::new(), is_unusual: false };
         for (number, chunk) in units.chunks(CHUNK).enumerate() {
             // Both loops are without a branch, so that the compiler uses vector instructions.
             for (byte, unit) in subject.bytes[number * CHUNK..].iter_mut().zip(chunk) {
@@ -30,6 +36,14 @@ impl Subject {
             }
         }
         subject
+    }
+
+    pub fn lowercase(&self) -> &[u8] {
+        self.lowercase.get_or_init(|| {
+            let mut bytes = SmallVec::from(&self.bytes[..]);
+            bytes.make_ascii_lowercase();
+            bytes
+        })
     }
 
     fn refine(&mut self, units: &[u16], at: usize) {

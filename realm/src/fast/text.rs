@@ -12,8 +12,8 @@ use crate::binding::{Charge, Js, Result, Units, address_of, flattened};
 /// From this length on, a string is worth converting for one search, and is kept for the next.
 pub const LONG: usize = 512;
 const MOST_KEPT: usize = 2;
-/// What a converted string takes for each unit.
-const BYTES_PER_UNIT: usize = 3;
+/// What a converted string takes for each unit: two bytes, and one for each case of its subject.
+const BYTES_PER_UNIT: usize = 4;
 /// Converting this many units takes as long as QuickJS takes to try a pattern at one.
 const CONVERSIONS_PER_STEP: usize = 32;
 /// A slice may convert this many strings before its searches have paid for that.
@@ -104,7 +104,7 @@ impl FastPaths {
         if !fits(2) {
             return Ok(None);
         }
-        let text = Text::of(string, Some(Charge::new(&self.watch, length)))?;
+        let text = Text::of(string, Some(Charge::new(&self.watch, 2 * length)))?;
         kept.borrow_mut().insert(0, Rc::clone(&text));
         Ok(Some(text))
     }

@@ -141,7 +141,8 @@ impl Automaton {
             return Finding::Unknown;
         }
         let (least, most) = self.superset.lead;
-        match self.search(&Input::new(&*subject.bytes).range(from.saturating_sub(most)..)) {
+        let bytes = if self.superset.is_lowercase { subject.lowercase() } else { &subject.bytes };
+        match self.search(&Input::new(bytes).range(from.saturating_sub(most)..)) {
             Some(Some(found)) => {
                 Finding::Candidate { start: from.max(found.start() + least), end: found.end() }
             }

@@ -28,6 +28,8 @@ pub struct Superset {
     pub exact: Option<Hir>,
     /// The least and the most units of a leading lookbehind, which a match of `hir` begins with.
     pub lead: (usize, usize),
+    /// Whether `hir` is for the subject in lower case. A word then has one spelling to look for.
+    pub is_lowercase: bool,
     /// Whether it is wrong for a subject that is unusual.
     pub needs_usual_subject: bool,
     /// Whether it leaves something out, so that a search can read on where QuickJS would give up.
@@ -152,8 +154,11 @@ impl Translator {
         Some(if class.negative { all.negated() } else { all })
     }
 
-    fn one_of(&self, set: Set) -> Hir {
+    fn one_of(&self, mut set: Set) -> Hir {
         self.is_loose.update(|is_loose| is_loose || set.may != set.must);
+        if self.ignores_case && !self.is_exact {
+            set.may.difference(&bytes(&[(b'A', b'Z')]));
+        }
         let may_be_pair = self.is_unicode && has(&set.may, OTHER);
         let unit = Hir::class(Class::Bytes(set.may));
         if !may_be_pair {
@@ -288,6 +293,7 @@ impl Superset {
             hir: Hir::concat(parts),
             exact: has_exact_form.then(|| exact.choice(&pattern.body)).flatten(),
             lead,
+            is_lowercase: loose.ignores_case,
             needs_usual_subject,
             is_loose: loose.is_loose.get(),
         })
