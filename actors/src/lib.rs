@@ -25,4 +25,4 @@ mod process;
 pub mod runtime;
 mod worker;
 
-pub use self::process::run_worker_if_asked;
+pub use self::process::{keep_freed_memory, run_worker_if_asked};

@@ -47,6 +47,12 @@ fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<
     result
 }
 
+/// Runs a front end that passes tools' results on, which can be large, for as long as an agent runs.
+fn relay(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    modrail::keep_freed_memory();
+    block_on(work)
+}
+
 fn run(args: Args) -> anyhow::Result<ExitCode> {
     let status = |succeeded: bool| u8::from(!succeeded).into();
     match args.subcommand {
@@ -56,8 +62,8 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
             host.prompt = Some(format!("/fire {event} {json}"));
             return block_on(repl::run(Home::locate()?, host));
         }
-        Some(Subcommand::Mcp(args)) => block_on(mcp::run(args))?,
-        Some(Subcommand::Serve { isolation }) => block_on(serve::run(isolation.isolation()))?,
+        Some(Subcommand::Mcp(args)) => relay(mcp::run(args))?,
+        Some(Subcommand::Serve { isolation }) => relay(serve::run(isolation.isolation()))?,
         Some(Subcommand::EmptyMcpServer) => block_on(mcp::serve_nothing())?,
         Some(Subcommand::Attach { target, plugin_dir }) => {
             block_on(attach::attach(target, plugin_dir))?
@@ -66,7 +72,7 @@ fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Subcommand::Doctor) => return block_on(attach::doctor()).map(status),
         Some(Subcommand::Hook { event, attachment }) => attach::hook(&event, &attachment)?,
         Some(Subcommand::Resident { attachment, agent_process }) => {
-            block_on(attach::reside(&attachment, agent_process))?
+            relay(attach::reside(&attachment, agent_process))?
         }
         Some(Subcommand::Init { dir, template }) => author::init(&dir, template)?,
         Some(Subcommand::Types { dir }) => author::types(&dir)?,

@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::executor::block_on;
-use modrail::{Engine, Isolation, Session, ToolRequest};
+use modrail::{Engine, Isolation, Mods, Session, Standard, Tool, ToolRequest};
 use modrail_tests::Scratch;
 use serde_json::{Value as Json, json};
+
+const LOG_LINE: &str = "2026-03-05 14:07:09 INFO request 4711 of src/main.rs passed in 12 ms, https://example.com/a?b=1\n";
 
 /// The median and the 99th percentile, in microseconds. Each sample is `batch` runs.
 fn time(samples: usize, batch: u32, mut run: impl FnMut()) -> String {
@@ -28,6 +30,27 @@ fn call(session: &Session, input: &Arc<Json>) {
             String::new()
         });
     assert!(!block_on(call).is_error());
+}
+
+/// A command whose output ends in a secret, through the two sample guards with the defaults.
+fn time_sample_guards(scratch: &Scratch) {
+    let builder = Mods::builder()
+        .tool(Tool::new("shell").standard(Standard::Bash).argument("command", "command"));
+    let builder = builder.configure(|config| {
+        let sample = |name| modrail_tests::checkout().join("examples").join(name);
+        config.plugins = ["shell-guard", "secret-redactor"].map(|name| sample(name).into()).into();
+        config.home = Some(scratch.path("home"));
+    });
+    let mods = block_on(builder.start()).unwrap();
+    for size in [2_000, 200_000, 2_000_000] {
+        let output = LOG_LINE.repeat(size / LOG_LINE.len()) + "DB_PASSWORD=hunter2";
+        let times = time(100, 1, || {
+            let request = ToolRequest::new("call_1", "shell", json!({ "command": "cat log" }));
+            let report = block_on(mods.run_tool(request, |_| async { output.clone() }));
+            assert!(report.text.ends_with("[redacted]"));
+        });
+        println!("The sample guards, {size} B: {times}");
+    }
 }
 
 fn main() {
@@ -70,4 +93,5 @@ fn main() {
         time(300, 1, || drop(block_on(builder.clone().start()).unwrap()))
     });
     println!("\nStarting a session of one Mod: Thread {}, Process {}", starts[0], starts[1]);
+    time_sample_guards(&scratch);
 }

@@ -72,20 +72,21 @@ fn lower_limit(resource: Resource, limit: u64) -> io::Result<()> {
     Ok(rustix::process::setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
 }
 
-/// By default glibc gives memory back after each large value, and then faults it in again.
-#[cfg(target_env = "gnu")]
+/// Lets the C library keep up to 32 MiB of freed memory. Call it before any thread is started.
+///
+/// By default glibc gives memory back after each large value, and then faults it in again. That is
+/// about a tenth of a call with a large result. With another C library this does nothing.
 pub fn keep_freed_memory() {
-    use libc::{M_MMAP_THRESHOLD, M_TOP_PAD, M_TRIM_THRESHOLD};
-    for (option, bytes) in
-        [(M_MMAP_THRESHOLD, 16 << 20), (M_TRIM_THRESHOLD, 32 << 20), (M_TOP_PAD, 1 << 20)]
-    {
-        // SAFETY: it only sets a parameter of the allocator, and no other thread exists yet.
+    #[cfg(target_env = "gnu")]
+    for (option, bytes) in [
+        (libc::M_MMAP_THRESHOLD, 16 << 20),
+        (libc::M_TRIM_THRESHOLD, 32 << 20),
+        (libc::M_TOP_PAD, 1 << 20),
+    ] {
+        // SAFETY: it only sets a number that the allocator reads, under the allocator's lock.
         unsafe { libc::mallopt(option, bytes) };
     }
 }
-
-#[cfg(not(target_env = "gnu"))]
-pub fn keep_freed_memory() {}
 
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
     let heaps = (setup.mods.len() as u64 + if setup.job.is_some() { 8 } else { 0 })

@@ -123,6 +123,14 @@ impl Standard {
     }
 }
 
+/// Whether `data` is only `text` under some names, as many MCP servers repeat their output.
+fn only_repeats(data: &Value, text: &Value) -> bool {
+    match data.fields() {
+        [] => data.as_str().is_some() && data == text,
+        fields => fields.iter().all(|(_, field)| only_repeats(field, text)),
+    }
+}
+
 /// What a model reads of a result, whichever tool it is of.
 pub fn text_of(result: &Value) -> Value {
     let is_text = |value: &&Value| value.as_str().is_some();
@@ -137,7 +145,11 @@ pub fn text_of(result: &Value) -> Value {
     };
     let fields = || result.fields().iter().filter(|(_, value)| !value.is_undefined());
     let is_plain = fields().next().is_some()
-        && fields().all(|(key, value)| matches!(&**key, "output" | "error") && is_text(&value));
+        && fields().all(|(key, value)| match &**key {
+            "output" | "error" => is_text(&value),
+            "structuredContent" => only_repeats(value, result.get("output")),
+            _ => false,
+        });
     let blocks = if result.field("agentId").is_some() { result.get("content") } else { result };
     let is_text_block = |block: &Value| block.get("type").as_str() == Some("text");
 

@@ -25,6 +25,9 @@ impl ServerProcess {
     pub fn start(program: &str, arguments: &[String]) -> io::Result<(Self, Outbox, PipeReader)> {
         let (its_input, input) = io::pipe()?;
         let (output, its_output) = io::pipe()?;
+        // A large result then crosses in one piece. The system may refuse, which only costs time.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&output, 1 << 20);
         let mut command = Command::new(program);
         command.args(arguments).stdin(its_input).stdout(its_output).stderr(Stdio::inherit());
         let (child, group) = ProcessGroup::spawn(&mut command)?;

@@ -10,6 +10,7 @@ const JSON_LINE = /^(\{".*\}|\[["{].*\])$/m;
 const TERMINAL_ESCAPE = /(?:\x1b|\\{1,4}u001b)(?:\[[\d;:?]{0,40}[a-zA-Z]|\(B)/g;
 /** No secret and its name fit in less. */
 const SHORTEST = 7;
+const LONG = 1000;
 
 const mayHaveSecret = (text: string): boolean => STEM.test(text) || SHAPE_HINT.test(text);
 
@@ -35,6 +36,15 @@ function redactText(text: string): string {
   return redacted === plain ? coloured : redacted;
 }
 
+/** A long result comes here more than once: in each field that repeats it, and then as a row of the transcript. */
+let last = { text: '', redacted: '' };
+
+function redactOnce(text: string): string {
+  if (text.length < LONG) return redactText(text);
+  if (text !== last.text) last = { text, redacted: redactText(text) };
+  return last.redacted;
+}
+
 function redactFields(value: object): object {
   const entries: [string, unknown][] = Object.entries(value);
   let pairKind: Kind | undefined;
@@ -46,7 +56,7 @@ function redactFields(value: object): object {
 /** A value without its secrets. One that has none comes back as the same object. `kind` is that of its name. */
 export function redact(value: unknown, kind?: Kind): unknown {
   if (isSecret(kind, value)) return MARK;
-  if (typeof value === 'string') return redactText(value);
+  if (typeof value === 'string') return redactOnce(value);
   if (value === null || typeof value !== 'object') return value;
   if (!Array.isArray(value)) return redactFields(value);
   const items = value.map((item) => redact(item, kind));

@@ -1,4 +1,4 @@
-// The time that eight pass-through Mods add to a tool call, by the size of its result.
+// The time that eight pass-through Mods, or the two sample guards, add to a tool call, by the size of its result.
 
 import { generateText, tool } from 'ai';
 import { Mods } from 'modrail';
@@ -15,14 +15,14 @@ const plugins = Array.from({ length: 8 }, (_, index) =>
 );
 const runtime = process.versions.bun ? `Bun ${process.versions.bun}` : `Node ${process.versions.node}`;
 
-async function median(work: () => unknown): Promise<number> {
+async function median(work: () => unknown, samples = SAMPLES): Promise<number> {
   const times = [];
-  for (let round = -WARM_UP; round < SAMPLES; round++) {
+  for (let round = -Math.min(WARM_UP, samples); round < samples; round++) {
     const began = performance.now();
     await work();
     if (round >= 0) times.push(performance.now() - began);
   }
-  return times.sort((one, other) => one - other)[SAMPLES / 2] ?? NaN;
+  return times.sort((one, other) => one - other)[samples / 2] ?? NaN;
 }
 
 async function report(what: string, guarded: () => unknown, bare: () => unknown): Promise<void> {
@@ -47,4 +47,18 @@ for (const [size, bytes] of Object.entries(SIZES)) {
   const run = (generate: typeof generateText) => () =>
     generate({ model: scripted([['read', input]]), tools, prompt: 'Read it.' });
   await report(`a whole AI SDK run with one call, ${size}`, run(adapter.generateText), run(generateText));
+}
+
+await using guards = await Mods.start({
+  plugins: ['mods/shell-guard', 'mods/secret-redactor'],
+  tools: [{ name: 'shell', standard: 'Bash', arguments: { command: 'command' } }],
+});
+for (const bytes of [2_000, 200_000, 2_000_000]) {
+  const line = '2026-03-05 14:07:09 INFO request 4711 of src/main.rs passed in 12 ms, https://example.com/a?b=1\n';
+  const output = `${line.repeat(bytes / line.length)}DB_PASSWORD=hunter2`;
+  const call = async () => {
+    const outcome = await guards.runTool({ tool: 'shell', input: { command: 'cat log' } }, () => output);
+    if (outcome.isError || !String(outcome.output).endsWith('[redacted]')) throw new Error('it was not redacted');
+  };
+  console.log(`${runtime}, the sample guards, ${bytes} B: ${(await median(call, 100)).toFixed(2)} ms added`);
 }
