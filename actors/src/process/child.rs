@@ -27,6 +27,7 @@ pub fn main(mut arguments: impl Iterator<Item = OsString>) -> i32 {
 fn serve(parent: i32, time_zone: Option<OsString>) -> io::Result<()> {
     lockdown::detach(parent, time_zone.as_deref())?;
     lockdown::keep_freed_memory();
+    lockdown::share_one_heap();
     let status = page::map(&File::from(io::stdout().as_fd().try_clone_to_owned()?))?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);

@@ -88,6 +88,16 @@ pub fn keep_freed_memory() {
     }
 }
 
+/// glibc grows a second thread's heap by a system call for each page, and the first heap in large
+/// steps. One thread does all of a worker's work, so sharing the first costs no waiting.
+pub fn share_one_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a parameter of the allocator, and no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1)
+    };
+}
+
 pub fn cap_memory(setup: &Setup) -> io::Result<()> {
     let heaps = (setup.mods.len() as u64 + if setup.job.is_some() { 8 } else { 0 })
         .saturating_mul(setup.profile.limits.memory as u64);

@@ -24,18 +24,27 @@ impl Subject {
         const CHUNK: usize = 256;
         let mut subject =
             Self { bytes: zeroed(units.len()), lowercase: OnceCell::new(), is_unusual: false };
-        for (number, chunk) in units.chunks(CHUNK).enumerate() {
-            // Both loops are without a branch, so that the compiler uses vector instructions.
-            for (byte, unit) in subject.bytes[number * CHUNK..].iter_mut().zip(chunk) {
-                *byte = *unit.min(&OTHER.into()) as u8;
-            }
-            let high_bits =
-                |unit: &u16| (unit & 0xFF00) | 0_u16.wrapping_sub((*unit == 0xA0).into());
-            if chunk.iter().fold(0, |bits, unit| bits | high_bits(unit)) != 0 {
-                (number * CHUNK..).take(chunk.len()).for_each(|at| subject.refine(units, at));
-            }
+        let (chunks, rest) = units.as_chunks::<CHUNK>();
+        for (number, chunk) in chunks.iter().enumerate() {
+            subject.fill(units, number * CHUNK, chunk);
         }
+        subject.fill(units, units.len() - rest.len(), rest);
         subject
+    }
+
+    /// Inlined, it knows a whole chunk's length. No loop has a branch, so each uses vector instructions.
+    #[inline(always)]
+    fn fill(&mut self, units: &[u16], start: usize, chunk: &[u16]) {
+        let bytes = &mut self.bytes[start..][..chunk.len()];
+        bytes.iter_mut().zip(chunk).for_each(|(byte, unit)| *byte = *unit as u8);
+        let mut no_break_spaces = 0;
+        for byte in bytes {
+            no_break_spaces |= 0_u8.wrapping_sub((*byte == 0xA0).into());
+            *byte = OTHER.min(*byte);
+        }
+        if no_break_spaces != 0 || chunk.iter().fold(0, |bits, unit| bits | unit) > 0xFF {
+            (start..start + chunk.len()).for_each(|at| self.refine(units, at));
+        }
     }
 
     pub fn lowercase(&self) -> &[u8] {
@@ -47,6 +56,7 @@ impl Subject {
     }
 
     fn refine(&mut self, units: &[u16], at: usize) {
+        self.bytes[at] = units[at].min(OTHER.into()) as u8;
         match units[at] {
             0xA0 | 0x1680 | 0x2000..=0x200A | 0x202F | 0x205F | 0x3000 | 0xFEFF => {
                 self.bytes[at] = SPACE;
