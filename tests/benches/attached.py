@@ -20,7 +20,14 @@ LOG_LINE = "2026-03-05 14:07:09 INFO request 4711 of src/main.rs passed in 12 ms
 
 def seconds(argv: list[str], event: bytes = b"") -> tuple[float, bytes]:
     began = time.perf_counter()
-    answer = subprocess.run(argv, input=event, stdout=subprocess.PIPE, check=True).stdout
+    # `subprocess.run` would write the event 4 KiB at a time, which no agent does.
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdin and process.stdout
+        with process.stdin:
+            process.stdin.write(event)
+        answer = process.stdout.read()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, argv)
     return time.perf_counter() - began, answer
 
 
