@@ -42,7 +42,7 @@ impl fmt::Display for Gate {
             Self::Bare => "bare mode is on",
             Self::AllHooksDisabled => "disableAllHooks is set",
             Self::UnsupportedEntryPoint => "this entry point does not run Mods",
-            Self::NotOptedIn => "experimental.mods is not set",
+            Self::NotOptedIn => "experimental.mods is not set to true",
             Self::UntrustedWorkspace => "the workspace is not trusted",
         })
     }

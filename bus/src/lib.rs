@@ -15,6 +15,7 @@ pub mod matcher;
 pub mod pattern;
 pub mod profile;
 pub mod shape;
+pub mod spelling;
 pub mod state;
 pub mod tool;
 pub mod tree;

@@ -6,6 +6,7 @@ mod attach;
 mod author;
 #[cfg(test)]
 mod book_tables;
+mod inspect;
 mod lines;
 mod manage;
 mod mcp;

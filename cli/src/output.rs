@@ -1,7 +1,7 @@
 //! Everything that the CLI prints. Text from a Mod or a model reaches a terminal only as text.
 
-use modrail::Gate;
 use modrail::home::Home;
+use modrail::{Gate, Grants, Notice};
 use serde_json::Value as Json;
 
 use crate::stdio::{write_error, write_out};
@@ -43,10 +43,45 @@ pub fn remedy(gate: Gate, home: &Home) -> String {
         Gate::Bare => "leave out --bare".to_owned(),
         Gate::AllHooksDisabled => "remove it from your settings".to_owned(),
         Gate::NotOptedIn => format!(
-            r#"put {{ "experimental": {{ "mods": true }} }} in {}"#,
+            r#"put {{ "experimental": {{ "mods": true }} }} in {}, or install a Mod with --yes"#,
             home.settings_file().display()
         ),
         Gate::UntrustedWorkspace => "run `modrail trust` in it".to_owned(),
         _ => "start modrail in another way".to_owned(),
+    }
+}
+
+fn flags_of(grants: &Grants) -> Option<String> {
+    let paths = [("--read", &grants.read), ("--write", &grants.write)];
+    let names = [
+        ("--run", &grants.run),
+        ("--net", &grants.net),
+        ("--env", &grants.env),
+        ("--tool", &grants.tools),
+    ];
+    let mut words = Vec::new();
+    for (flag, paths) in paths {
+        for path in paths {
+            words.extend([flag, path.to_str()?]);
+        }
+    }
+    for (flag, names) in names {
+        words.extend(names.iter().flat_map(|name| [flag, name]));
+    }
+    words.extend(grants.model.then_some("--model"));
+    shlex::try_join(words).ok()
+}
+
+/// A notice in words, with the command that mends it where there is one.
+pub fn with_remedy(notice: &Notice, home: &Home) -> String {
+    let is_installed =
+        |name: &str| home.state().is_ok_and(|state| state.extensions.contains_key(name));
+    match notice {
+        Notice::ModsOff { gate, .. } => format!("{notice}; {}", remedy(*gate, home)),
+        Notice::Ungranted { plugin, grant, .. } if is_installed(plugin) => match flags_of(grant) {
+            Some(flags) => format!("{notice}, or run `modrail extensions grant {plugin} {flags}`"),
+            None => notice.to_string(),
+        },
+        _ => notice.to_string(),
     }
 }

@@ -1,12 +1,12 @@
 //! What an operator lets a Mod do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 /// `pluginConfigs.NAME.grants`. It is written as JSON, without its empty parts.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
 #[non_exhaustive]
 pub struct Grants {
     /// Files and folders to read. A relative path starts at the workspace.
@@ -30,6 +30,10 @@ pub struct Grants {
     /// Whether it may ask the host's model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub model: bool,
+}
+
+fn is_same_path(one: &Path, other: &Path) -> bool {
+    one.strip_prefix(".").unwrap_or(one) == other.strip_prefix(".").unwrap_or(other)
 }
 
 impl Grants {
@@ -56,8 +60,8 @@ impl Grants {
 
     /// Takes out each entry that `other` has too.
     pub fn remove(&mut self, other: &Self) {
-        self.read.retain(|path| !other.read.contains(path));
-        self.write.retain(|path| !other.write.contains(path));
+        self.read.retain(|path| !other.read.iter().any(|named| is_same_path(path, named)));
+        self.write.retain(|path| !other.write.iter().any(|named| is_same_path(path, named)));
         self.env.retain(|name| !other.env.contains(name));
         self.run.retain(|program| !other.run.contains(program));
         self.net.retain(|host| !other.net.contains(host));

@@ -1,5 +1,6 @@
 //! A plugin's manifest, and the hooks files that make it a Mod.
 
+use modrail_bus::spelling::nearest;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -57,8 +58,7 @@ fn read_json(reader: &Reader, path: &str) -> Result<Option<Json>, String> {
 /// A hooks file that only nearly names its modules would leave its guards off.
 fn check_hooks_file(path: &str, json: &Json) -> Result<(), String> {
     let mut keys = json.as_object().into_iter().flat_map(Map::keys);
-    let is_misspelt =
-        |key: &&String| *key != "modules" && text::nearest(key, ["modules"]).is_some();
+    let is_misspelt = |key: &&String| *key != "modules" && nearest(key, ["modules"]).is_some();
     match keys.find(is_misspelt) {
         Some(key) => Err(format!("{path}: `{key}` is not known; did you mean `modules`?")),
         None if json["hooks"].get("modules").is_some() => {

@@ -1,6 +1,7 @@
 //! `userConfig`: the options that a Mod declares, and the values that `register` gets.
 
 use modrail_bus::Value;
+use modrail_bus::spelling::nearest;
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
@@ -98,7 +99,7 @@ pub(crate) fn without_effect(
         None if declared().next().is_none() => {
             Some(format!("has no effect, since {plugin} declares no options"))
         }
-        None => text::nearest(key, declared())
+        None => nearest(key, declared())
             .map(|meant| format!("is no option of {plugin}; did you mean `{meant}`?")),
     };
     let describe = |(key, value): (&String, &Json)| {

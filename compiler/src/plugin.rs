@@ -160,6 +160,27 @@ impl Plugin {
             .map_err(|why| self.error(LoadStage::Options, format!("the option `{key}` {why}")))
     }
 
+    /// Says why it cannot load with the options that these settings give it, if it cannot.
+    pub fn check_options(&self, settings: &crate::Settings) -> Result<(), LoadError> {
+        let stored = settings.plugin_config(self).options;
+        let resolved =
+            crate::options::resolve(self.name(), &self.manifest.user_config, stored, true);
+        resolved.map(drop).map_err(|why| self.error(LoadStage::Options, why))
+    }
+
+    /// The options that have no default, and must be set.
+    pub fn required_options(&self) -> impl Iterator<Item = &str> {
+        let fields = self.manifest.user_config.as_object().into_iter().flatten();
+        fields
+            .filter(|(_, field)| field["required"] == true && field["default"].is_null())
+            .map(|(key, _)| key.as_str())
+    }
+
+    /// Whether the settings say by which names it knows tools.
+    pub fn has_tool_names_in(&self, settings: &crate::Settings) -> bool {
+        settings.plugin_config(self).tool_names.is_some()
+    }
+
     pub(crate) fn entries(&self) -> Result<Vec<Entry>, LoadError> {
         self.entries.clone().map_err(|why| self.error(LoadStage::Manifest, why))
     }

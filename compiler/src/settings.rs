@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use modrail_bus::hooks::ToolNames;
+use modrail_bus::spelling;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json};
@@ -52,18 +53,19 @@ struct Known {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
+#[serde(expecting = "an object")]
 struct Experimental {
     mods: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "an object")]
 struct SlashCommands {
     disabled: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
 pub(crate) struct PluginConfig {
     pub tool_names: Option<ToolNames>,
     pub options: Map<String, Json>,
@@ -76,7 +78,7 @@ pub(crate) struct PluginConfig {
 fn refuse_misspelt(object: &Json, known: &[&str]) -> Result<(), String> {
     let keys = object.as_object().into_iter().flat_map(Map::keys);
     keys.filter(|key| !known.contains(&key.as_str())).try_for_each(|key| {
-        let nearest = |key| text::nearest(key, known.iter().copied());
+        let nearest = |key| spelling::nearest(key, known.iter().copied());
         let dotted = key.split_once('.').and_then(|(head, rest)| Some((nearest(head)?, rest)));
         match (nearest(key), dotted) {
             (Some(name), _) => Err(format!("`{key}` is no setting; did you mean `{name}`?")),
@@ -270,7 +272,7 @@ impl Settings {
                     continue;
                 }
                 let name = key.split('@').next().unwrap_or_default();
-                let meant = text::nearest(name, plugins.iter().map(Plugin::name));
+                let meant = spelling::nearest(name, plugins.iter().map(Plugin::name));
                 let unconfigured =
                     plugins.iter().find(|plugin| Some(plugin.name()) == meant).filter(|plugin| {
                         let mut keys = self.known().flat_map(|known| known.plugin_configs.keys());

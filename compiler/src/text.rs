@@ -108,20 +108,6 @@ pub(crate) fn with_key(text: &str, path: &[&str], value: Option<&Json>) -> Resul
     Ok(root.to_string())
 }
 
-/// The known name that `given` is probably a misspelling of, or is.
-pub(crate) fn nearest<'a>(
-    given: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let plain = |name: &str| name.replace(['_', '-', ' '], "").to_lowercase();
-    let given = plain(given);
-    let scored =
-        known.into_iter().map(|name| (strsim::damerau_levenshtein(&given, &plain(name)), name));
-    // Two edits would turn any short name into any other.
-    let is_near = |(distance, name): &(usize, &str)| *distance <= (name.len() / 3).min(2);
-    scored.filter(is_near).min().map(|(_, name)| name)
-}
-
 /// Reads a typed value. An error names the key that is wrong.
 pub(crate) fn typed<T: DeserializeOwned>(json: &Json) -> Result<T, String> {
     serde_path_to_error::deserialize(json).map_err(|error| error.to_string())

@@ -189,3 +189,40 @@ fn common_slips_are_given_a_place_or_a_hint() {
     machine.scratch.write("mod/hooks/register.js", entry);
     assert_has(&machine.run(&["validate", "../mod"]).err, "hooks/register.js:2:21: SyntaxError");
 }
+
+#[test]
+fn a_misspelt_matcher_on_tools_is_a_warning_and_an_unknown_argument_is_none() {
+    let validate = |matcher: &str| {
+        let body = format!("on('tool.call', {matcher}, () => ({{ deny: 'no' }}));");
+        machine_with(&body).run(&["validate", "../mod", "--strict"])
+    };
+    for (matcher, hint) in [
+        ("{ tool: 'Bash', comand: /rm/ }", "did you mean `command`?"),
+        ("{ tool: ['Read', 'Write'], filepath: /env/ }", "did you mean `file_path`?"),
+        ("{ tol: 'Bash' }", "did you mean `tool`?"),
+        ("{ tool: 'bash' }", "which Mods know as `Bash`"),
+    ] {
+        let finished = validate(matcher);
+        assert_has(&finished.out, hint);
+        assert_eq!(finished.code, Some(1));
+    }
+    for matcher in [
+        "{ tool: ['bash', 'Bash'] }",
+        "{ tool: 'Grep', multiline: true }",
+        "{ tool: 'mcp__a__b', tools: 1 }",
+    ] {
+        assert_eq!(validate(matcher).code, Some(0), "{matcher}");
+    }
+}
+
+#[test]
+fn validate_refuses_unclear_tool_names_until_the_settings_choose() {
+    let machine = machine_with(
+        "on('tool.call', ($, e, next) => (e.tool === 'run_shell_command' ? { deny: 'no' } : next(e)));",
+    );
+    assert_has(&machine.run(&["validate", "../mod"]).err, "it is not clear by which names");
+    machine
+        .scratch
+        .write("home/settings.json", r#"{ "pluginConfigs": { "mod": { "toolNames": "host" } } }"#);
+    assert_eq!(machine.run(&["validate", "../mod"]).code, Some(0));
+}

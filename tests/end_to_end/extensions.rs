@@ -26,7 +26,7 @@ fn each_shut_gate_is_named_with_its_remedy() {
     let hello = || machine.run(&["-p", "/hello"]);
     assert_has(
         &hello().err,
-        r#"experimental.mods is not set, so hello-mod did not load; put { "experimental": { "mods": true } } in"#,
+        r#"experimental.mods is not set to true, so hello-mod did not load; put { "experimental": { "mods": true } } in"#,
     );
     machine
         .scratch
@@ -69,7 +69,7 @@ fn a_running_session_refuses_commands_once_its_plugin_is_disabled_or_replaced() 
 #[test]
 fn an_interrupted_install_leaves_the_old_plugin_whole() {
     let machine = ready();
-    machine.scratch.mod_with_body("hello-mod", "throw new Error('the new one');");
+    machine.scratch.mod_with_body("hello-mod", "// The new one has no /hello.");
     (0..3000).for_each(|at| machine.scratch.write(&format!("hello-mod/data/{at}"), ""));
     let copies = || machine.scratch.path("home/extensions").read_dir().unwrap().count();
     let mut install =
@@ -121,6 +121,74 @@ fn a_broken_mod_replaces_no_working_one_and_can_be_got_past() {
     machine.scratch.mod_with_body("other", "x(");
     assert_has(&install("../other").err, "other cannot load: hooks/register.js:3:1");
     assert_has(&machine.run(&["-p", "/hello"]).err, "run `modrail extensions disable other`");
+}
+
+#[test]
+fn an_update_whose_copy_cannot_load_replaces_nothing() {
+    let machine = ready();
+    let write = |body| machine.scratch.mod_with_body("guard", body);
+    write("");
+    machine.run(&["extensions", "install", "../guard", "--consent"]);
+    let refuses = |reason: &str| {
+        let update = machine.run(&["extensions", "update", "guard", "--yes"]);
+        assert_has(&update.err, reason);
+        assert_has(&update.err, "The installed guard stays as it is");
+        assert_has(&machine.run(&["-p", "/hello"]).out, "Hello, stranger!");
+    };
+    write("on('tool.chek', () => ({}));");
+    refuses("`tool.chek` names no event");
+    write("throw new Error('at the top');");
+    refuses("at the top");
+    write(
+        "on('tool.call', ($, e, next) => (e.tool === 'run_shell_command' ? { deny: 'no' } : next(e)));",
+    );
+    refuses("it is not clear by which names");
+    machine.scratch.write("guard/node_modules/d/i.js", "export const register = () => {};");
+    machine
+        .scratch
+        .write("guard/hooks/register.js", "export { register } from '../node_modules/d/i.js';");
+    refuses("bundle the package");
+}
+
+#[test]
+fn what_keeps_an_installed_mod_from_working_is_named_with_its_command() {
+    use std::os::unix::fs::PermissionsExt;
+    let machine = ready();
+    let run = |line: &str| machine.run(&line.split(' ').collect::<Vec<_>>());
+    let body =
+        "on('command.run', { command: 'go' }, async ($) => ({ text: await $.fs.read('a b') }));";
+    machine
+        .scratch
+        .mod_with_body("peek", &format!("{body}\n{}", modrail_tests::registrar(&["go"])));
+    let key = json!({ "type": "string", "title": "t", "description": "d", "required": true, "sensitive": true });
+    let manifest = json!({ "name": "peek", "userConfig": { "key": key } });
+    machine.scratch.write("peek/.claude-plugin/plugin.json", manifest.to_string());
+    assert_has(&run("validate ../peek").out, "needs the options: key");
+    for line in [
+        "extensions install ../peek --consent",
+        "extensions list",
+        "extensions show peek",
+        "-p /go",
+    ] {
+        assert_has(&run(line).err, "`modrail extensions config peek OPTION VALUE`");
+    }
+
+    let settings = machine.scratch.path("home/settings.json");
+    std::fs::set_permissions(&settings, PermissionsExt::from_mode(0o644)).unwrap();
+    run("extensions config peek key sekret");
+    assert_eq!(settings.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(run("extensions list").err, "");
+    assert_has(&run("-p /go").err, "`modrail extensions grant peek --read 'a b'`");
+
+    assert_has(&run("extensions grant peek --net https://example.com").err, "takes one host");
+    assert_has(&run("extensions grant peek --env A=b").err, "takes one variable's name");
+    run("extensions grant peek --read docs/");
+    assert_has(&run("extensions revoke peek --read ./docs").out, "may no longer read docs");
+
+    machine.scratch.write("peek/.claude-plugin/plugin.json", r#"{ "name": "peek" }"#);
+    run("extensions update peek --yes");
+    assert_eq!(run("extensions config peek key").code, Some(0));
+    assert!(!machine.scratch.read("home/settings.json").unwrap().contains("sekret"));
 }
 
 #[test]

@@ -64,10 +64,7 @@ impl AttachedSession {
                 None
             }
             Notice::Status { text, .. } | Notice::Toast { text, .. } if text.is_empty() => None,
-            Notice::ModsOff { gate, .. } => {
-                Some(format!("{notice}; {}", output::remedy(*gate, &self.home)))
-            }
-            _ => Some(output::inert(&notice.to_string())),
+            _ => Some(output::inert(&output::with_remedy(&notice, &self.home))),
         };
         std::iter::from_fn(|| self.mods.notices().try_next()).filter_map(describe).collect()
     }

@@ -1,15 +1,23 @@
 //! `modrail validate`.
 
-use modrail::{Engine, Isolation, Plugin};
+use modrail::Plugin;
+use modrail::home::Home;
 use serde_json::json;
 
 use crate::args::ValidateArgs;
+use crate::inspect::inspect;
 use crate::output;
 
 /// Tells whether the Mod would load.
 pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
-    let (engine, profile) = (Engine::new(Isolation::Process)?, args.profile.profile());
-    let mut inspected = async { engine.inspect(&Plugin::open(&args.dir)?, &profile).await }.await;
+    let profile = args.profile.profile();
+    // A Mod can be validated on a machine that has no home, or whose settings are being mended.
+    let settings =
+        Home::locate().ok().and_then(|home| home.settings(None).ok()).unwrap_or_default();
+    let plugin = Plugin::open(&args.dir);
+    let required_options =
+        plugin.iter().flat_map(Plugin::required_options).map(str::to_owned).collect();
+    let mut inspected = async { inspect(&plugin?, profile.clone(), &settings).await }.await;
     if let (Ok(inspection), Some(host)) = (&mut inspected, args.host) {
         let inactive = inspection.inactive_in(&profile, &host.capabilities());
         inspection
@@ -37,6 +45,7 @@ pub async fn validate(args: &ValidateArgs) -> anyhow::Result<bool> {
         ("hooks", hooks),
         ("calls", inspection.calls),
         ("provides", inspection.provides),
+        ("needs the options", required_options),
         ("asks for", inspection.asks),
         ("programs", inspection.wanted.run),
         ("hosts", inspection.wanted.net),

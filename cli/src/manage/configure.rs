@@ -1,12 +1,15 @@
 //! Showing and changing what an installed plugin is given.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use anyhow::{Context, ensure};
 use modrail::home::Home;
 use modrail::{Grants, Plugin, Scope, Settings};
 use serde_json::{Value as Json, json};
 
 use super::fetch::describe;
-use super::{inspect, settings_here, why_off};
+use super::{inspect, settings_here, warn_of_options, why_off};
 use crate::output::{self, say};
 
 fn open(home: &Home, name: &str) -> anyhow::Result<Plugin> {
@@ -66,8 +69,10 @@ pub fn show(home: &Home, name: &str) -> anyhow::Result<()> {
         Some(why) => format!("state: off here, {why}"),
         None => "state: enabled".to_owned(),
     });
-    let inspection =
-        inspect(&plugin).inspect_err(|error| output::warn(&error.to_string())).unwrap_or_default();
+    warn_of_options(&plugin, &settings);
+    let inspection = inspect(&plugin, &settings)
+        .inspect_err(|error| output::warn(&error.to_string()))
+        .unwrap_or_default();
     say_list("hooks", inspection.hooks.iter().map(ToString::to_string));
     say_list("options", options(&plugin, &settings)?);
     let mut grants = installation.grants;
@@ -80,7 +85,31 @@ pub fn show(home: &Home, name: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Refuses a grant that no call could ever match.
+fn check_spelling(grants: &Grants) -> anyhow::Result<()> {
+    for host in &grants.net {
+        ensure!(
+            !host.is_empty() && !host.contains(['/', '*', '@', ' ']),
+            "--net takes one host, such as example.com or localhost:8080, which {host:?} is not"
+        );
+    }
+    for variable in &grants.env {
+        ensure!(
+            !variable.is_empty() && !variable.contains(['=', '*', ' ']),
+            "--env takes one variable's name, such as HOME, which {variable:?} is not"
+        );
+    }
+    for program in &grants.run {
+        ensure!(
+            !program.is_empty() && (program.contains('/') || !program.contains(' ')),
+            "--run takes a program without its arguments, such as git, which {program:?} is not"
+        );
+    }
+    Ok(())
+}
+
 pub fn grant(home: &Home, name: &str, grants: &Grants) -> anyhow::Result<()> {
+    check_spelling(grants)?;
     ensure!(*grants != Grants::default(), "name what to grant, such as --read . or --run git");
     // A grant that the settings would refuse is refused here too.
     let settings = json!({ "pluginConfigs": { name: { "grants": grants } } });
@@ -133,10 +162,16 @@ pub fn revoke(home: &Home, name: &str, named: &Grants) -> anyhow::Result<()> {
 
 pub fn set_option(home: &Home, name: &str, option: &str, words: &[String]) -> anyhow::Result<()> {
     let plugin = open(home, name)?;
+    // An update may have dropped an option whose value is still saved.
+    let is_saved = home
+        .settings(None)?
+        .of_scope(Scope::User)
+        .is_some_and(|own| own["pluginConfigs"][name]["options"].get(option).is_some());
     let field = plugin.declared_options().get(option);
-    let field = field.with_context(|| {
-        format!("{name} has no option {option}; see `modrail extensions show {name}`")
-    })?;
+    let field =
+        field.or((words.is_empty() && is_saved).then_some(&Json::Null)).with_context(|| {
+            format!("{name} has no option {option}; see `modrail extensions show {name}`")
+        })?;
     let value = match words {
         [] => None,
         _ if field["multiple"] == true => Some(json!(words)),
@@ -150,6 +185,12 @@ pub fn set_option(home: &Home, name: &str, option: &str, words: &[String]) -> an
         plugin
             .check_option(option, value)
             .map_err(|error| anyhow::anyhow!("{name}: {}", error.message))?;
+    }
+    let file = home.settings_file();
+    if field["sensitive"] == true && value.is_some() && file.exists() {
+        let own_rights = file.metadata()?.permissions().mode() & 0o700;
+        std::fs::set_permissions(&file, Permissions::from_mode(own_rights))
+            .with_context(|| format!("{} cannot be closed to other users", file.display()))?;
     }
     home.set_setting(&["pluginConfigs", name, "options", option], value.as_ref())?;
     say(&format!(

@@ -108,7 +108,16 @@ fn check_out(origin: &Origin, folder: &Path) -> anyhow::Result<String> {
     git(
         folder,
         &["fetch", "--progress", "--depth=1", "--no-tags", "--", &origin.location, reference],
-    )?;
+    )
+    .map_err(|error| {
+        let may_be_short_id =
+            reference.len() < 40 && reference.bytes().all(|digit| digit.is_ascii_hexdigit());
+        if may_be_short_id {
+            anyhow::anyhow!("{error}; for a commit, give its whole id")
+        } else {
+            error
+        }
+    })?;
     git(folder, &["checkout", "--quiet", "--detach", "FETCH_HEAD"])?;
     git(folder, &["rev-parse", "HEAD"])
 }

@@ -10,7 +10,10 @@ use modrail::{Error, Gate, Grants, LoadStage, Plugin};
 
 use super::args::{Agreement, SourceArgs};
 use super::fetch::{self, describe};
-use super::{claude_code, configure, inspect, marketplace, shut_gate, trust, why_off, workspace};
+use super::{
+    claude_code, configure, inspect, marketplace, settings_here, shut_gate, trust, warn_of_options,
+    why_off, workspace,
+};
 use crate::output::{self, say};
 use crate::stdio;
 
@@ -28,21 +31,38 @@ fn confirm(question: &str) -> bool {
     ["y", "yes"].contains(&&*answer.trim().to_lowercase())
 }
 
+/// Whether a Mod that does not load by itself may only lack its options or another plugin.
+pub fn may_need_more(plugin: &Plugin, error: &Error) -> bool {
+    matches!(error, Error::Load(error) if error.stage != LoadStage::Compile)
+        && (plugin.has_dependencies() || plugin.required_options().next().is_some())
+}
+
 /// What a Mod asks for. One that cannot load may not take the place of an earlier version.
 fn preview(home: &Home, plugin: &Plugin) -> anyhow::Result<Inspection> {
     plugin.check_hooks_file()?;
-    match inspect(plugin) {
-        // Its `register` may only need options or another plugin, but its source must compile.
-        Err(Error::Load(error)) if error.stage == LoadStage::Compile => {
-            let name = plugin.name();
-            ensure!(
-                !home.state()?.extensions.contains_key(name),
-                "{error}\nThe installed {name} stays as it is"
-            );
-            output::warn(&error.to_string());
+    let (name, settings) = (plugin.name(), settings_here(home)?);
+    // The copy lacks `node_modules`, so it is the copy that has to load.
+    let folder = tempfile::tempdir()?;
+    home.copy_for_trial(plugin, folder.path())
+        .with_context(|| format!("{name} cannot be copied"))?;
+    let inspected =
+        Plugin::open(folder.path()).map_err(Error::from).and_then(|copy| inspect(&copy, &settings));
+    match inspected {
+        Err(error) if !may_need_more(plugin, &error) => {
+            let is_installed = home.state()?.extensions.contains_key(name);
+            ensure!(!is_installed, "{error}\nThe installed {name} stays as it is");
+            output::warn(&format!("{error}\nNo session starts while it is installed and enabled"));
             Ok(Inspection::default())
         }
-        other => Ok(other.unwrap_or_default()),
+        other => {
+            if let Err(error) = &other {
+                output::warn(&format!(
+                    "{error}\nIt was tried without its options and dependencies"
+                ));
+            }
+            warn_of_options(plugin, &settings);
+            Ok(other.unwrap_or_default())
+        }
     }
 }
 
@@ -193,7 +213,12 @@ pub fn update(home: &Home, name: &str, is_agreed: bool) -> anyhow::Result<()> {
         plugin.name()
     );
     let new = preview(home, &plugin)?;
-    let old = home.open(&present).ok().and_then(|plugin| inspect(&plugin).ok()).unwrap_or_default();
+    let settings = settings_here(home)?;
+    let old = home
+        .open(&present)
+        .ok()
+        .and_then(|plugin| inspect(&plugin, &settings).ok())
+        .unwrap_or_default();
     say(&format!(
         "{name} {} is from {}.",
         plugin.version().unwrap_or("without a version"),

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 
 use crate::args::OutputFormat;
-use crate::output::{aside, inert, remedy, say, warn, write_json};
+use crate::output::{aside, inert, say, warn, with_remedy, write_json};
 use crate::stdio::write_out;
 
 const LONGEST_TRACED: usize = 200;
@@ -146,10 +146,7 @@ impl Printer {
                 });
                 self.warning(&format!("{notice}{}", callers.collect::<String>()), details);
             }
-            Notice::ModsOff { gate, .. } => {
-                self.warning(&format!("{notice}; {}", remedy(*gate, &self.home)), Json::Null)
-            }
-            _ => self.warning(&notice.to_string(), Json::Null),
+            _ => self.warning(&with_remedy(notice, &self.home), Json::Null),
         }
     }
 

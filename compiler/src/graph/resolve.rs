@@ -79,6 +79,10 @@ pub(super) fn explain_miss(reader: &Reader, target: &str) -> String {
         "this profile does not compile JSX".to_owned()
     } else if exists(target) {
         format!("{target} is not a module; a module's name ends in one of {}", SUFFIXES.join(" "))
+    } else if target.split('/').any(|folder| folder == "node_modules") {
+        format!(
+            "there is no {target}; installing leaves node_modules out, so bundle the package into the Mod"
+        )
     } else {
         format!("there is no {target}; check the path")
     }

@@ -12,6 +12,7 @@ use modrail_bus::shape;
 use modrail_compiler::{ErasedImport, Grants, ModUnderTest, Plugin, Uses};
 use serde::Serialize;
 
+use super::misspelling::misspelling_in;
 use crate::Error;
 use crate::engine::Engine;
 
@@ -141,9 +142,10 @@ impl Inspection {
                     "can never fire; match a command as { command: 'name' }, with no slash"
                         .to_owned(),
                 )
+            } else if hook.pattern.exact() == Some("ui.resolve") {
+                Some("can never fire, since $.ui.resolve raises no event".to_owned())
             } else {
-                (hook.pattern.exact() == Some("ui.resolve"))
-                    .then(|| "can never fire, since $.ui.resolve raises no event".to_owned())
+                misspelling_in(hook).filter(|_| profile.rules.has_standard_tools)
             };
             let place = hook.place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
             let list =

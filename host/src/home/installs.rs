@@ -35,9 +35,15 @@ impl Drop for HeldCopies {
 }
 
 /// Links are copied as links, so that nothing outside the folder is drawn in. The reader refuses them.
-fn copy_tree(from: &Path, to: &Path, home: &Path) -> io::Result<()> {
+fn copy_tree(
+    from: &Path,
+    to: &Path,
+    home: &Path,
+    after_each_file: fn(&Path) -> io::Result<()>,
+) -> io::Result<()> {
     let from = from.canonicalize()?;
-    let home = home.canonicalize()?;
+    // A home that does not exist yet is not inside the plugin.
+    let home = home.canonicalize().unwrap_or_default();
     let is_kept = |entry: &walkdir::DirEntry| {
         LEFT_OUT.iter().all(|name| entry.file_name() != *name) && entry.path() != home
     };
@@ -50,7 +56,7 @@ fn copy_tree(from: &Path, to: &Path, home: &Path) -> io::Result<()> {
             std::os::unix::fs::symlink(fs::read_link(entry.path())?, target)?;
         } else if entry.file_type().is_file() {
             fs::copy(entry.path(), &target)?;
-            File::open(&target)?.sync_all()?;
+            after_each_file(&target)?;
         }
     }
     Ok(())
@@ -66,12 +72,20 @@ impl Home {
         Plugin::open(self.extensions_folder().join(&installation.folder))
     }
 
+    /// Copies into an empty folder what [`Self::install`] would copy, so that it can be tried first.
+    pub fn copy_for_trial(&self, plugin: &Plugin, folder: &Path) -> Result<(), HomeError> {
+        copy_tree(plugin.root(), folder, self.path(), |_| Ok(()))
+            .map_err(HomeError::unwritable(folder))
+    }
+
     /// Copies a plugin in, in place of any of the same name. Grants stay if its place is the same.
     pub fn install(&self, plugin: &Plugin, origin: Origin) -> Result<Installation, HomeError> {
         let folder = self.extensions_folder();
         let copy = || {
             let copy = tempfile::Builder::new().prefix(COPY_PREFIX).tempdir_in(&folder)?;
-            copy_tree(plugin.root(), copy.path(), self.path())?;
+            copy_tree(plugin.root(), copy.path(), self.path(), |file| {
+                File::open(file)?.sync_all()
+            })?;
             Ok(copy.keep().file_name().unwrap_or_default().to_string_lossy().into_owned())
         };
         self.update(|state| {

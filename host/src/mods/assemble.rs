@@ -319,6 +319,11 @@ impl Assembly {
             Error::Load(mut error)
                 if matches!(self.owners.get(&error.plugin), Some(Owner::Installed { .. })) =>
             {
+                if error.stage == crate::LoadStage::Options {
+                    let name = &error.plugin;
+                    error.message +=
+                        &format!(", or run `modrail extensions config {name} OPTION VALUE`");
+                }
                 error.message += &format!(
                     "\nIt is installed; to go on without it, run `modrail extensions disable {}`",
                     error.plugin
