@@ -68,7 +68,7 @@ for (const way of WAYS) {
     ]);
     assert.deepEqual(
       resultsFor(model).map(({ value }) => value),
-      ['3', 'A Mod withholds the tool hidden.'],
+      ['3', 'The tool hidden is withheld by a Mod, or from this subagent.'],
     );
   });
 }
